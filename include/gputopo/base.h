@@ -1,0 +1,96 @@
+/* Statuses, errors and the conventions that every gputopo header follows.
+ *
+ * Errors     A call that can fail returns a gputopo_status and gives its results through
+ *            pointers. A NULL pointer, an index out of range or an unknown flag bit gives
+ *            GPUTOPO_INVALID_ARGUMENT; each call names only its other errors.
+ * Units      Bytes, bytes per second in one direction, and seconds.
+ * Ownership  A `const char *` result belongs to the handle it came from and lives until that is
+ *            closed. A `char *` result is the caller's: release it with gputopo_text_free().
+ * Threads    Handles are read-only once open, so any number of threads may use one at a time.
+ *            Only closing must wait for the others. A call that differs says so.
+ * Structs    Each starts with `size`. Zero the struct and set `size` to its sizeof before passing
+ *            it, in or out. An unknown string is NULL, an unknown index or id GPUTOPO_NONE, and an
+ *            unknown rate, count or size 0.
+ * Arrays     An array result comes with a `size_t *` count: the capacity going in, the length
+ *            needed coming out. A short array gives GPUTOPO_TOO_SMALL and is left untouched; pass
+ *            NULL with a capacity of 0 to ask for the length.
+ *
+ * The library never prints, exits, aborts, forks, changes the environment or follows the locale.
+ */
+#ifndef GPUTOPO_BASE_H
+#define GPUTOPO_BASE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#if defined(__GNUC__)
+#define GPUTOPO_API __attribute__((visibility("default")))
+#else
+#define GPUTOPO_API
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* An index or id that is unknown or does not apply. */
+#define GPUTOPO_NONE UINT32_MAX
+
+typedef int32_t gputopo_status;
+enum {
+    GPUTOPO_OK = 0,
+    GPUTOPO_UNKNOWN = 1,          /* the fact is not known for this machine */
+    GPUTOPO_TOO_SMALL = 2,        /* the array is short; the count holds the length needed */
+    GPUTOPO_INVALID_ARGUMENT = 3, /* a mistake in the call */
+    GPUTOPO_NOT_FOUND = 4,        /* nothing has that name */
+    GPUTOPO_BAD_INPUT = 5,        /* a file or text is damaged or of another format */
+    GPUTOPO_SYSTEM_ERROR = 6,     /* the operating system refused */
+    GPUTOPO_NO_MEMORY = 7,
+    GPUTOPO_UNSUPPORTED = 8, /* this build or release cannot do it */
+    GPUTOPO_OVER_LIMIT = 9,  /* the input is past one of the documented limits */
+    GPUTOPO_IMPOSSIBLE = 10, /* a well-formed request that this machine cannot meet */
+    GPUTOPO_IS_CLUSTER = 11  /* the file describes a cluster, not one machine */
+};
+
+/* Where a fact came from. */
+typedef int32_t gputopo_origin;
+enum {
+    GPUTOPO_ORIGIN_UNKNOWN = 0,
+    GPUTOPO_ORIGIN_REPORTED = 1, /* by the machine or the file */
+    GPUTOPO_ORIGIN_STATED = 2,   /* by the caller's options */
+    GPUTOPO_ORIGIN_MEASURED = 3, /* by a benchmark on this machine */
+    GPUTOPO_ORIGIN_INFERRED = 4  /* from the catalog, other facts or a default */
+};
+
+/* Yes, no, or not known. Compare with the names: GPUTOPO_ANSWER_NO is not zero. */
+typedef int32_t gputopo_answer;
+enum {
+    GPUTOPO_ANSWER_UNKNOWN = 0,
+    GPUTOPO_ANSWER_YES = 1,
+    GPUTOPO_ANSWER_NO = 2
+};
+
+/* One machine with every route worked out. See open.h. */
+typedef struct gputopo_topology gputopo_topology;
+
+/* The release of the library in use, such as "1.0.0". Static. */
+GPUTOPO_API const char *gputopo_version(void);
+
+/* What went wrong in the calling thread's last failed call, where, and what to do. Never NULL;
+ * valid until this thread calls the library again. */
+GPUTOPO_API const char *gputopo_last_error(void);
+
+/* A few words for a status, such as "not found". Static; never NULL. */
+GPUTOPO_API const char *gputopo_status_name(gputopo_status status);
+
+/* "reported", "stated", "measured", "inferred" or "unknown". Static; never NULL. */
+GPUTOPO_API const char *gputopo_origin_name(gputopo_origin origin);
+
+/* Releases a `char *` result. NULL is allowed. */
+GPUTOPO_API void gputopo_text_free(char *text);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,30 @@
+/* A machine as text. Release each result with gputopo_text_free(). base.h has the conventions. */
+#ifndef GPUTOPO_EXPORT_H
+#define GPUTOPO_EXPORT_H
+
+#include <gputopo/base.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Flags of gputopo_export_matrix(). */
+enum {
+    GPUTOPO_MATRIX_PCIE = 1 /* ignore fabrics, as `nvidia-smi topo -mp` does */
+};
+
+/* The path matrix with affinities and a legend, laid out as `nvidia-smi topo -m` does it.
+ * GPUTOPO_NO_MEMORY. */
+GPUTOPO_API gputopo_status gputopo_export_matrix(const gputopo_topology *topology, uint32_t flags,
+                                                 char **out);
+
+/* The machine's facts as JSON, which every later release opens. What the options stated is kept;
+ * catalog values and the process's own limits are not. `flags` must be 0. GPUTOPO_NO_MEMORY. */
+GPUTOPO_API gputopo_status gputopo_export_snapshot(const gputopo_topology *topology, uint32_t flags,
+                                                   char **out);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

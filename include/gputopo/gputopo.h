@@ -1,0 +1,15 @@
+/* gputopo: how a machine's accelerators are connected, and how fast data moves between them.
+ * Include this header alone. base.h states the conventions that all calls follow. */
+#ifndef GPUTOPO_H
+#define GPUTOPO_H
+
+#include <gputopo/base.h>
+#include <gputopo/catalog.h>
+#include <gputopo/device.h>
+#include <gputopo/export.h>
+#include <gputopo/graph.h>
+#include <gputopo/model.h>
+#include <gputopo/open.h>
+#include <gputopo/path.h>
+
+#endif

@@ -1,0 +1,102 @@
+#include "base/json.h"
+
+#include <string.h>
+
+#include "base/limits.h"
+#include "base/number.h"
+#include "base/text.h"
+
+/* cJSON spends some 80 bytes on a value and recurses into brackets, so both are counted first.
+ * The same pass tells a document that is cut off from one that is wrong. */
+static gputopo_status check_shape(const char *text, bool *unclosed)
+{
+    uint32_t values = 0;
+    int32_t depth = 0;
+    bool quoted = false;
+    for (const char *at = text; *at; at++) {
+        if (quoted && *at == '\\' && at[1])
+            at++;
+        else if (*at == '"')
+            quoted = !quoted;
+        else if (!quoted) {
+            depth += (*at == '[' || *at == '{') - (*at == ']' || *at == '}');
+            values += *at == ',' || *at == '[' || *at == '{';
+        }
+        if (depth > GT_MAX_NESTING)
+            return gt_fail(GPUTOPO_OVER_LIMIT,
+                           "line %u: the JSON nests deeper than the limit of %d",
+                           gt_line_number(text, at), GT_MAX_NESTING);
+    }
+    if (values > GT_MAX_JSON_VALUES)
+        return gt_fail(GPUTOPO_OVER_LIMIT, "the JSON has more than the limit of %d values",
+                       GT_MAX_JSON_VALUES);
+    *unclosed = depth > 0;
+    return GPUTOPO_OK;
+}
+
+gputopo_status gt_json_parse(const char *text, cJSON **out)
+{
+    bool unclosed;
+    const char *end = text;
+    GT_TRY(check_shape(text, &unclosed));
+    locale_t previous = gt_locale_enter();
+    *out = cJSON_ParseWithOpts(text, &end, true);
+    gt_locale_leave(previous);
+    if (*out)
+        return GPUTOPO_OK;
+    int shown = (int)strcspn(end, "\r\n");
+    return gt_fail(GPUTOPO_BAD_INPUT, "line %u: the JSON is %s near \"%.*s\"",
+                   gt_line_number(text, end), unclosed ? "cut off or lacks a bracket" : "not valid",
+                   shown < 30 ? shown : 30, end);
+}
+
+gputopo_status gt_json_check_schema(const cJSON *root, uint32_t newest)
+{
+    const cJSON *schema = cJSON_GetObjectItemCaseSensitive(root, "schema");
+    if (!cJSON_IsNumber(schema) || schema->valueint < 1 || schema->valuedouble != schema->valueint)
+        return gt_fail(GPUTOPO_BAD_INPUT,
+                       "the JSON has no schema number; start it with "
+                       "{\"schema\": %u, ...",
+                       newest);
+    if ((uint32_t)schema->valueint > newest)
+        return gt_fail(GPUTOPO_UNSUPPORTED,
+                       "the file has schema %d and gputopo %s reads up to %u; "
+                       "upgrade gputopo",
+                       schema->valueint, GT_VERSION, newest);
+    return GPUTOPO_OK;
+}
+
+gputopo_status gt_json_array(const cJSON *object, const char *key, const cJSON **out)
+{
+    const cJSON *value = cJSON_GetObjectItemCaseSensitive(object, key);
+    *out = cJSON_IsArray(value) ? value : NULL;
+    if (value && !*out && !cJSON_IsNull(value))
+        return gt_fail(GPUTOPO_BAD_INPUT, "%s: expected a list in square brackets", key);
+    return GPUTOPO_OK;
+}
+
+cJSON *gt_json_append_object(cJSON *parent, const char *key)
+{
+    cJSON *array = cJSON_GetObjectItemCaseSensitive(parent, key);
+    if (!array)
+        array = cJSON_AddArrayToObject(parent, key);
+    cJSON *object = array ? cJSON_CreateObject() : NULL;
+    cJSON_AddItemToArray(array, object);
+    return object;
+}
+
+gputopo_status gt_json_finish(cJSON *root, char **out)
+{
+    locale_t previous = gt_locale_enter();
+    char *printed = cJSON_Print(root);
+    gt_locale_leave(previous);
+    cJSON_Delete(root);
+    if (!printed)
+        return gt_no_memory();
+    /* Copied because the program may have given cJSON an allocator of its own. */
+    struct gt_text text = {0};
+    gt_text_puts(&text, printed);
+    gt_text_puts(&text, "\n");
+    cJSON_free(printed);
+    return gt_text_finish(&text, out);
+}

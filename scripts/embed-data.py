@@ -1,0 +1,65 @@
+#!/usr/bin/env python3
+"""Turn the JSON of data/ into C, so that the library parses none of it to open a machine.
+
+tables HEADER OUT.c FILE.json    each top-level list "things" becomes gt_thing_rows[] and
+                                 gt_thing_row_count; HEADER declares struct gt_thing_row, whose
+                                 members are named as the keys are
+systems HEADER OUT.c FILE.json...    each snapshot becomes a row of gt_system_rows[]
+"""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+
+def literal(value: Any) -> str:  # noqa: ANN401
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, str):
+        plain = range(0x20, 0x7F)
+        return '"{}"'.format(
+            "".join(
+                chr(b) if b in plain and b not in b'"\\?' else f"\\{b:03o}" for b in value.encode()
+            )
+        )
+    if isinstance(value, list):
+        return "(const char *const[]){" + "".join(literal(v) + ", " for v in value) + "NULL}"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f".{key} = {literal(v)}" for key, v in value.items()) + "}"
+    return repr(value)
+
+
+def table(noun: str, rows: list[dict[str, Any]]) -> str:
+    body = "".join(f"    {literal(row)},\n" for row in rows)
+    return (
+        f"const struct gt_{noun}_row gt_{noun}_rows[] = {{\n{body}}};\n"
+        f"const uint32_t gt_{noun}_row_count = {len(rows)};\n"
+    )
+
+
+def system_row(snapshot: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "name": snapshot["name"],
+        "description": snapshot["description"],
+        "snapshot": json.dumps(snapshot, separators=(",", ":")),
+    }
+
+
+def main() -> None:
+    mode, header, out, *paths = sys.argv[1:]
+    documents = [json.loads(Path(path).read_text(encoding="utf-8")) for path in paths]
+    if mode == "systems":
+        tables = [table("system", [system_row(document) for document in documents])]
+    else:
+        tables = [
+            table(key.removesuffix("s"), rows)
+            for document in documents
+            for key, rows in document.items()
+            if isinstance(rows, list)
+        ]
+    Path(out).write_text(f'#include "{header}"\n\n' + "\n".join(tables), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,163 @@
+/* Look-ups in the tables of data/. Members are named as the JSON keys are, in the same units. */
+#ifndef GT_CATALOG_CATALOG_H
+#define GT_CATALOG_CATALOG_H
+
+#include <gputopo/catalog.h>
+#include <gputopo/device.h>
+
+#include "base/arena.h"
+#include "base/pci.h"
+
+/* Every string and list of a row but its name may be NULL, and every figure 0, for "unknown". */
+struct gt_device_row {
+    const char *name;
+    const char *vendor;
+    const char *architecture;
+    const char *const *pci_ids;
+    const char *const *aliases;
+    uint32_t preference; /* of the rows that fit a name, the highest is the commonest */
+    double clock_mhz;
+    double fp64_gflops;
+    double fp32_gflops;
+    double fp16_tensor_gflops;
+    double memory_gib;
+    double memory_gb_per_s;
+    uint32_t pcie_gen;
+    uint32_t pcie_width;
+    const char *fabric_link;
+    uint32_t fabric_link_count;
+    bool fabric_is_optional;
+    const char *host_link;
+    const char *pcie_peer_access; /* "yes" or "no" */
+    const char *const *unconfirmed;
+    const char *note;
+};
+
+struct gt_link_row {
+    const char *name;
+    const char *family;
+    const char *const *aliases;
+    const char *fabric;
+    uint32_t preference;
+    double gb_per_s;
+    double efficiency;
+    uint32_t lanes;
+    uint32_t links_per_device;
+    bool forwards; /* an accelerator passes its neighbours' traffic on */
+    const char *const *unconfirmed;
+    const char *note;
+};
+
+struct gt_fabric_row {
+    const char *name;
+    const char *label;          /* as a matrix prints it */
+    const char *switched_label; /* where a path through a switch prints differently */
+    bool counted;               /* the label ends with the link count */
+    const char *switch_name;
+    const char *default_link; /* for an accelerator that the catalog lacks */
+    const char *host_link;    /* where a link to the CPU has a rate of its own */
+};
+
+struct gt_cpu_row {
+    const char *name;
+    const char *const *patterns; /* shell patterns over the model name; the first row wins */
+    uint32_t pcie_gen;
+    const char *socket_link;
+    uint32_t socket_link_count;
+    bool single_socket;
+};
+
+struct gt_vendor_row {
+    const char *pci_vendor;
+    const char *name;
+    const char *kind;                    /* of its accelerators */
+    const char *const *classes;          /* accelerator classes beyond 0302 and 12xx */
+    const char *const *not_accelerators; /* device ids of management and virtual graphics */
+    const char *integrated_address;      /* where a CPU's own graphics sit */
+};
+
+/* NICs whose network does not show in their PCI class or driver. */
+struct gt_nic_row {
+    const char *const *pci_ids;
+    const char *name;
+    const char *network;
+    const char *link;
+};
+
+struct gt_system_row {
+    const char *name;
+    const char *description;
+    const char *snapshot;
+};
+
+#define GT_DATA_TABLE(noun) \
+    extern const struct gt_##noun##_row gt_##noun##_rows[]; \
+    extern const uint32_t gt_##noun##_row_count
+
+GT_DATA_TABLE(device);
+GT_DATA_TABLE(link);
+GT_DATA_TABLE(fabric);
+GT_DATA_TABLE(cpu);
+GT_DATA_TABLE(vendor);
+GT_DATA_TABLE(nic);
+GT_DATA_TABLE(system);
+
+/* The tables that a user's file can change. */
+struct gputopo_catalog {
+    const struct gt_device_row *devices;
+    uint32_t device_count;
+    const struct gt_link_row *links;
+    uint32_t link_count;
+    struct gt_arena arena; /* used only by gputopo_catalog_open() */
+};
+
+struct gputopo_catalog gt_catalog_builtin(void);
+
+/* Lays a user's file over `catalog`; the changed tables live in `arena`. */
+gputopo_status gt_catalog_override(struct gputopo_catalog *catalog, struct gt_arena *arena,
+                                   const char *path);
+
+/* The commonest row that the words fit, or NULL; *matches is how many fit. */
+const struct gt_device_row *gt_catalog_match_device(const struct gputopo_catalog *catalog,
+                                                    const char *name, uint32_t *matches);
+const struct gt_link_row *gt_catalog_match_link(const struct gputopo_catalog *catalog,
+                                                const char *name, uint32_t *matches);
+bool gt_device_row_fits(const struct gt_device_row *row, const char *name);
+
+/* By PCI id, with the name choosing among rows that share one; else by the name, which may be
+ * NULL. */
+const struct gt_device_row *gt_catalog_identify(const struct gputopo_catalog *catalog,
+                                                uint32_t vendor_id, uint32_t device_id,
+                                                const char *name, uint32_t *matches);
+
+/* Fail with GPUTOPO_NOT_FOUND and the nearest names. */
+gputopo_status gt_catalog_no_such_device(const struct gputopo_catalog *catalog, const char *name);
+gputopo_status gt_catalog_no_such_link(const struct gputopo_catalog *catalog, const char *name);
+
+/* Exact look-ups. Each takes NULL, and gives NULL where there is no such row. */
+const struct gt_link_row *gt_catalog_link(const struct gputopo_catalog *catalog, const char *name);
+const struct gt_link_row *gt_catalog_pcie(const struct gputopo_catalog *catalog,
+                                          uint32_t generation);
+const struct gt_fabric_row *gt_catalog_fabric(const char *name);
+const struct gt_cpu_row *gt_catalog_cpu(const char *model);
+const struct gt_vendor_row *gt_catalog_vendor(uint32_t vendor_id);
+const struct gt_nic_row *gt_catalog_nic(uint32_t vendor_id, uint32_t device_id);
+const struct gt_system_row *gt_catalog_system(const char *name);
+
+/* What a PCI function is to us; GPUTOPO_DEVICE_UNKNOWN for anything else. `class_id` is class and
+ * subclass, or 0 if the source has none. */
+gputopo_device_kind gt_catalog_classify(const struct gputopo_catalog *catalog, uint32_t class_id,
+                                        uint32_t vendor_id, uint32_t device_id,
+                                        struct gt_pci_address address);
+
+/* Indexed by the public enumerators, and NULL-terminated. */
+extern const char *const gt_device_kind_names[];
+extern const char *const gt_network_names[];
+
+/* The index of `word` in such a list, or 0. */
+int32_t gt_name_index(const char *const *names, const char *word);
+
+/* Whether a list, which may be NULL, has "vvvv:dddd". */
+bool gt_pci_ids_include(const char *const *ids, uint32_t vendor_id, uint32_t device_id);
+
+#endif

@@ -1,0 +1,150 @@
+/* Exact look-ups: by row name, PCI id or pattern. */
+#include <fnmatch.h>
+#include <string.h>
+
+#include "base/number.h"
+#include "base/text.h"
+#include "catalog/catalog.h"
+
+const char *const gt_device_kind_names[] = {"unknown", "gpu", "npu", "accelerator", "nic", NULL};
+const char *const gt_network_names[] = {"unknown",   "infiniband", "roce", "efa",
+                                        "slingshot", "ethernet",   NULL};
+
+int32_t gt_name_index(const char *const *names, const char *word)
+{
+    for (int32_t i = 0; word && names[i]; i++)
+        if (gt_equal_nocase(names[i], word))
+            return i;
+    return 0;
+}
+
+struct gputopo_catalog gt_catalog_builtin(void)
+{
+    return (struct gputopo_catalog){.devices = gt_device_rows,
+                                    .device_count = gt_device_row_count,
+                                    .links = gt_link_rows,
+                                    .link_count = gt_link_row_count};
+}
+
+static bool is_hex(const char *text, uint32_t value)
+{
+    uint32_t parsed;
+    return gt_scan_hex(&text, &parsed) && parsed == value;
+}
+
+static bool includes_hex(const char *const *list, uint32_t value)
+{
+    for (; list && *list; list++)
+        if (is_hex(*list, value))
+            return true;
+    return false;
+}
+
+bool gt_pci_ids_include(const char *const *ids, uint32_t vendor_id, uint32_t device_id)
+{
+    for (; vendor_id && ids && *ids; ids++)
+        if (is_hex(*ids + strlen("vvvv:"), device_id) && is_hex(*ids, vendor_id))
+            return true;
+    return false;
+}
+
+const struct gt_link_row *gt_catalog_link(const struct gputopo_catalog *catalog, const char *name)
+{
+    for (uint32_t i = 0; name && i < catalog->link_count; i++)
+        if (gt_equal_nocase(catalog->links[i].name, name))
+            return &catalog->links[i];
+    return NULL;
+}
+
+const struct gt_link_row *gt_catalog_pcie(const struct gputopo_catalog *catalog,
+                                          uint32_t generation)
+{
+    char name[] = "PCIe ?";
+    name[strlen("PCIe ")] = (char)('0' + generation);
+    return generation < 10 ? gt_catalog_link(catalog, name) : NULL;
+}
+
+const struct gt_fabric_row *gt_catalog_fabric(const char *name)
+{
+    for (uint32_t i = 0; name && i < gt_fabric_row_count; i++)
+        if (gt_equal_nocase(gt_fabric_rows[i].name, name))
+            return &gt_fabric_rows[i];
+    return NULL;
+}
+
+const struct gt_cpu_row *gt_catalog_cpu(const char *model)
+{
+    const struct gt_cpu_row *found = NULL;
+    locale_t previous = gt_locale_enter();
+    for (uint32_t i = 0; model && !found && i < gt_cpu_row_count; i++)
+        for (const char *const *pattern = gt_cpu_rows[i].patterns; !found && *pattern; pattern++)
+            if (fnmatch(*pattern, model, FNM_CASEFOLD) == 0)
+                found = &gt_cpu_rows[i];
+    gt_locale_leave(previous);
+    return found;
+}
+
+const struct gt_vendor_row *gt_catalog_vendor(uint32_t vendor_id)
+{
+    for (uint32_t i = 0; i < gt_vendor_row_count; i++)
+        if (is_hex(gt_vendor_rows[i].pci_vendor, vendor_id))
+            return &gt_vendor_rows[i];
+    return NULL;
+}
+
+const struct gt_nic_row *gt_catalog_nic(uint32_t vendor_id, uint32_t device_id)
+{
+    for (uint32_t i = 0; i < gt_nic_row_count; i++)
+        if (gt_pci_ids_include(gt_nic_rows[i].pci_ids, vendor_id, device_id))
+            return &gt_nic_rows[i];
+    return NULL;
+}
+
+const struct gt_system_row *gt_catalog_system(const char *name)
+{
+    for (uint32_t i = 0; name && i < gt_system_row_count; i++)
+        if (gt_equal_nocase(gt_system_rows[i].name, name))
+            return &gt_system_rows[i];
+    return NULL;
+}
+
+gputopo_device_kind gt_catalog_classify(const struct gputopo_catalog *catalog, uint32_t class_id,
+                                        uint32_t vendor_id, uint32_t device_id,
+                                        struct gt_pci_address address)
+{
+    enum {
+        NETWORK = 0x02,
+        DISPLAY = 0x03,
+        PROCESSOR = 0x0b,
+        ACCELERATOR = 0x12
+    };
+    enum {
+        CONTROLLER_3D = 0x0302,
+        SERIAL_INFINIBAND = 0x0c06
+    };
+    uint32_t base = class_id >> 8, matches;
+    if (base == NETWORK || class_id == SERIAL_INFINIBAND ||
+        (!class_id && gt_catalog_nic(vendor_id, device_id)))
+        return GPUTOPO_DEVICE_NIC;
+    if (class_id && base != DISPLAY && base != PROCESSOR && base != ACCELERATOR)
+        return GPUTOPO_DEVICE_UNKNOWN;
+
+    static const struct gt_vendor_row unlisted = {0};
+    const struct gt_vendor_row *vendor = gt_catalog_vendor(vendor_id);
+    vendor = vendor ? vendor : &unlisted;
+    gputopo_device_kind kind = gt_name_index(gt_device_kind_names, vendor->kind);
+    if (gt_catalog_identify(catalog, vendor_id, device_id, NULL, &matches))
+        return kind ? kind : GPUTOPO_DEVICE_ACCELERATOR;
+
+    struct gt_pci_address integrated = {0};
+    if (vendor->integrated_address)
+        gt_pci_address_parse(vendor->integrated_address, &integrated);
+    if (includes_hex(vendor->not_accelerators, device_id) ||
+        gt_pci_address_equal(integrated, address))
+        return GPUTOPO_DEVICE_UNKNOWN;
+    if (base == ACCELERATOR)
+        return kind && !vendor->integrated_address ? kind : GPUTOPO_DEVICE_ACCELERATOR;
+    if (class_id == CONTROLLER_3D || includes_hex(vendor->classes, class_id))
+        return kind ? kind : GPUTOPO_DEVICE_GPU;
+    return GPUTOPO_DEVICE_UNKNOWN;
+}

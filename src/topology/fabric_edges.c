@@ -1,0 +1,173 @@
+/* The edges of NVLink, xGMI and other fabrics, with rates from the catalog. */
+#include <string.h>
+
+#include "topology/freeze.h"
+
+static const struct gt_link_row *own_link(const struct gt_machine *machine,
+                                          const struct gt_vertex *vertex, const char *fabric)
+{
+    const struct gt_device_row *spec = vertex->resolved.spec;
+    const char *names[] = {spec ? spec->fabric_link : NULL, spec ? spec->host_link : NULL};
+    for (size_t i = 0; i < GT_COUNT(names); i++) {
+        const struct gt_link_row *row = gt_catalog_link(&machine->catalog, names[i]);
+        if (row && gt_equal_nocase(row->fabric, fabric))
+            return row;
+    }
+    return NULL;
+}
+
+static const struct gt_link_row *link_row_of(struct gt_machine *machine,
+                                             const struct gt_fabric_link *link)
+{
+    const struct gt_fabric_row *fabric = gt_catalog_fabric(link->fabric);
+    if (fabric && fabric->host_link && link->b->kind == GPUTOPO_VERTEX_NUMA_NODE)
+        return gt_catalog_link(&machine->catalog, fabric->host_link);
+    const struct gt_link_row *at_a = own_link(machine, link->a, link->fabric);
+    const struct gt_link_row *at_b = link->a->resolved.spec == link->b->resolved.spec
+                                         ? at_a
+                                         : own_link(machine, link->b, link->fabric);
+    if (at_a || at_b)
+        return !at_b || (at_a && at_a->gb_per_s <= at_b->gb_per_s) ? at_a : at_b;
+
+    const struct gt_link_row *row =
+        fabric ? gt_catalog_link(&machine->catalog, fabric->default_link) : NULL;
+    for (uint32_t i = 0; !row && i < machine->catalog.link_count; i++)
+        if (machine->catalog.links[i].fabric &&
+            gt_equal_nocase(machine->catalog.links[i].fabric, link->fabric))
+            row = &machine->catalog.links[i];
+    if (link->link_rate > 0)
+        return row;
+    if (row)
+        gt_machine_passing_note(machine, "%s links are taken to be %s, %g GB/s each.", link->fabric,
+                                row->name, row->gb_per_s);
+    else
+        gt_machine_passing_note(
+            machine, "The catalog has no rate for the fabric \"%s\". A catalog file can add it.",
+            link->fabric);
+    return row;
+}
+
+/* Spreads an accelerator's links evenly over its neighbours. */
+static uint32_t assumed_count(const gputopo_topology *topology, const struct gt_edge *edge,
+                              const uint32_t *neighbours)
+{
+    const struct gt_device_row *spec = topology->vertices[edge->a]->resolved.spec;
+    if (!edge->link || topology->vertices[edge->b]->kind == GPUTOPO_VERTEX_NUMA_NODE)
+        return 1;
+    bool is_own = spec && spec->fabric_link && gt_equal_nocase(spec->fabric_link, edge->link->name);
+    uint32_t total = is_own ? spec->fabric_link_count : edge->link->links_per_device;
+    uint32_t most = neighbours[edge->a];
+    if (edge->b < topology->device_count && neighbours[edge->b] > most)
+        most = neighbours[edge->b];
+    return most && total > most ? total / most : 1;
+}
+
+static gputopo_status add_edge(gputopo_topology *topology, const struct gt_fabric_link *link,
+                               const uint32_t *neighbours)
+{
+    struct gt_machine *machine = &topology->machine;
+    struct gt_edge *edge =
+        gt_edge_add(topology, GPUTOPO_EDGE_FABRIC, link->a->index, link->b->index);
+    if (!edge)
+        return GPUTOPO_NO_MEMORY;
+    edge->fabric = link->fabric;
+    edge->link = link_row_of(machine, link);
+    edge->count_is_assumed = !link->count;
+    edge->count = link->count ? link->count : assumed_count(topology, edge, neighbours);
+    edge->rate = edge->count * (link->link_rate > 0 ? link->link_rate
+                                : edge->link        ? edge->link->gb_per_s * 1e9
+                                                    : 0);
+    if (edge->rate > 0)
+        edge->origin =
+            link->link_rate > 0 && link->count ? GPUTOPO_ORIGIN_REPORTED : GPUTOPO_ORIGIN_INFERRED;
+    const char *name = edge->link ? edge->link->name : link->fabric;
+    edge->name = link->count || edge->count > 1
+                     ? gt_arena_printf(&machine->arena, "%u x %s", edge->count, name)
+                     : name;
+    const struct gt_fabric_row *fabric = gt_catalog_fabric(link->fabric);
+    if (!link->count && fabric && fabric->counted)
+        gt_machine_passing_note(machine,
+                                "The source gives no %s link counts; rates assume that each "
+                                "accelerator's links are spread evenly.",
+                                link->fabric);
+    if (link->b->kind == GPUTOPO_VERTEX_NUMA_NODE && link->a->resolved.host_link == GPUTOPO_NONE) {
+        if (link->b->numa.is_memory_only)
+            return gt_fail(GPUTOPO_BAD_INPUT, "%s is linked to %s, which has no CPUs",
+                           link->a->label, link->b->label);
+        link->a->resolved.host_link = topology->edges.count - 1;
+    }
+    return GPUTOPO_OK;
+}
+
+/* A superchip's link to its CPU is part of the product, whether or not the source shows it. */
+static gputopo_status add_catalog_host_link(gputopo_topology *topology, struct gt_vertex *device,
+                                            const uint32_t *neighbours)
+{
+    const struct gt_device_row *spec = device->resolved.spec;
+    const struct gt_link_row *row =
+        spec ? gt_catalog_link(&topology->machine.catalog, spec->host_link) : NULL;
+    const struct gt_vertex *node =
+        device->resolved.node ? device->resolved.node : gt_vertex_root(device);
+    if (!row || device->resolved.host_link != GPUTOPO_NONE || node->numa.is_memory_only)
+        return GPUTOPO_OK;
+    struct gt_fabric_link link = {
+        .a = device, .b = topology->vertices[node->index], .fabric = row->fabric};
+    return add_edge(topology, &link, neighbours);
+}
+
+static void note_missing_fabric(gputopo_topology *topology, const uint32_t *neighbours)
+{
+    struct gt_tally always = {0}, bridged = {0};
+    for (uint32_t i = 0; i < topology->accelerator_count; i++) {
+        const struct gt_vertex *device = topology->vertices[i];
+        const struct gt_device_row *spec = device->resolved.spec;
+        if (spec && spec->fabric_link && !neighbours[i] && !device->device.fabric_is_known)
+            gt_tally_add(spec->fabric_is_optional ? &bridged : &always, device);
+    }
+    if (always.count > 1)
+        gt_machine_passing_note(
+            &topology->machine,
+            "The %s always has %s, but the source cannot show it: paths and rates of %s "
+            "are those of PCIe alone. A snapshot made with the vendor's driver loaded has the "
+            "fabric.",
+            always.first->resolved.spec->name, always.first->resolved.spec->fabric_link,
+            gt_tally_words(&always));
+    if (bridged.count > 1)
+        gt_machine_passing_note(
+            &topology->machine,
+            "The %s takes a %s bridge; the source cannot show whether one is fitted.",
+            bridged.first->resolved.spec->name, bridged.first->resolved.spec->fabric_link);
+}
+
+gputopo_status gt_freeze_fabric_edges(gputopo_topology *topology)
+{
+    struct gt_machine *machine = &topology->machine;
+    uint32_t *neighbours = GT_NEW(&machine->arena, uint32_t, topology->vertex_count);
+    if (!neighbours)
+        return GPUTOPO_NO_MEMORY;
+    for (uint32_t i = 0; i < machine->links.count; i++) {
+        const struct gt_fabric_link *link = machine->links.items[i];
+        const struct gt_device_row *spec = link->a->resolved.spec;
+        /* A die-to-die link beside the main fabric takes none of that fabric's ports. */
+        bool is_second_fabric =
+            spec && spec->fabric_link && !own_link(machine, link->a, link->fabric);
+        if (link->b->kind != GPUTOPO_VERTEX_NUMA_NODE && !is_second_fabric) {
+            neighbours[link->a->index]++;
+            neighbours[link->b->index]++;
+        }
+    }
+    for (uint32_t i = 0; i < machine->links.count; i++) {
+        const struct gt_fabric_link *link = machine->links.items[i];
+        if (link->one_sided)
+            gt_machine_passing_note(
+                machine, "%s reports %u %s links to %s, which reports %u; the lower count is used.",
+                link->a->label, link->count + link->one_sided, link->fabric, link->b->label,
+                link->count);
+        if (link->count || !link->one_sided)
+            GT_TRY(add_edge(topology, link, neighbours));
+    }
+    for (uint32_t i = 0; i < topology->accelerator_count; i++)
+        GT_TRY(add_catalog_host_link(topology, topology->vertices[i], neighbours));
+    note_missing_fabric(topology, neighbours);
+    return GPUTOPO_OK;
+}

@@ -1,0 +1,134 @@
+/* Finding devices and vertices by the names that people and drivers use. */
+#include <string.h>
+
+#include "base/number.h"
+#include "topology/topology.h"
+
+static bool is_named(const char *known, const char *name)
+{
+    return known && gt_equal_nocase(known, name);
+}
+
+static bool has_exact_label(const struct gt_vertex *vertex, const char *name)
+{
+    return strcmp(vertex->label, name) == 0;
+}
+
+static bool has_label(const struct gt_vertex *vertex, const char *name)
+{
+    return is_named(vertex->label, name);
+}
+
+static bool has_index(const struct gt_vertex *vertex, const char *name)
+{
+    uint32_t index;
+    return gt_parse_decimal(name, &index) && index == vertex->index;
+}
+
+static bool has_name(const struct gt_vertex *vertex, const char *name)
+{
+    const struct gt_device *device = &vertex->device;
+    if (is_named(device->name, name) || is_named(device->interface_name, name) ||
+        is_named(device->uuid, name))
+        return true;
+    const char *port = device->name && gt_starts_with_nocase(name, device->name)
+                           ? name + strlen(device->name)
+                           : "";
+    uint32_t number;
+    return *port == ':' && gt_parse_decimal(port + 1, &number) &&
+           number == (device->port ? device->port : 1);
+}
+
+static bool has_address(const struct gt_vertex *vertex, const char *name)
+{
+    struct gt_pci_address address;
+    return gt_pci_address_parse(name, &address) && gt_pci_address_equal(address, vertex->address);
+}
+
+static bool has_address_in_any_domain(const struct gt_vertex *vertex, const char *name)
+{
+    struct gt_pci_address address;
+    if (strchr(name, ':') != strrchr(name, ':') || !gt_pci_address_parse(name, &address))
+        return false;
+    address.domain = vertex->address.domain;
+    return gt_pci_address_equal(address, vertex->address);
+}
+
+/* A prefix must reach past "GPU-" or "MIG-"; a bare number is an index, never a prefix. */
+static bool starts_uuid(const char *uuid, const char *name)
+{
+    size_t length = strlen(name);
+    return uuid && length > strlen("GPU-") && strspn(name, "0123456789") < length &&
+           gt_starts_with_nocase(uuid, name);
+}
+
+static bool has_uuid_prefix(const struct gt_vertex *vertex, const char *name)
+{
+    for (uint32_t i = 0; i < vertex->device.partitions.count; i++)
+        if (starts_uuid(vertex->device.partitions.items[i].uuid, name))
+            return true;
+    return starts_uuid(vertex->device.uuid, name);
+}
+
+gputopo_status gputopo_find_device(const gputopo_topology *topology, const char *name,
+                                   uint32_t *device)
+{
+    static const struct {
+        bool (*fits)(const struct gt_vertex *vertex, const char *name);
+        bool must_be_unique;
+    } ways[] = {
+        {has_exact_label, false}, {has_label, false},   {has_index, false},
+        {has_name, false},        {has_address, false}, {has_address_in_any_domain, true},
+        {has_uuid_prefix, true},
+    };
+    GT_REQUIRE(topology);
+    GT_REQUIRE(name);
+    GT_REQUIRE(device);
+    for (size_t way = 0; way < GT_COUNT(ways); way++) {
+        const struct gt_vertex *found = NULL;
+        for (uint32_t i = 0; i < topology->device_count && (!found || ways[way].must_be_unique);
+             i++) {
+            const struct gt_vertex *vertex = topology->vertices[i];
+            if (!ways[way].fits(vertex, name) ||
+                (found && gt_pci_address_equal(found->address, vertex->address)))
+                continue;
+            if (found)
+                return gt_fail(GPUTOPO_NOT_FOUND, "\"%.80s\" fits both %s and %s; give it in full",
+                               name, found->label, vertex->label);
+            found = vertex;
+        }
+        if (found) {
+            *device = found->index;
+            return GPUTOPO_OK;
+        }
+    }
+    if (!topology->device_count)
+        return gt_fail(GPUTOPO_NOT_FOUND, "no device \"%.80s\": the machine has none", name);
+    return gt_fail(GPUTOPO_NOT_FOUND,
+                   "no device \"%.80s\"; give a label (%s to %s), an index, a PCI address, a UUID "
+                   "or a NIC name",
+                   name, topology->vertices[0]->label,
+                   topology->vertices[topology->device_count - 1]->label);
+}
+
+gputopo_status gputopo_find_vertex(const gputopo_topology *topology, const char *name,
+                                   uint32_t *vertex)
+{
+    GT_REQUIRE(topology);
+    GT_REQUIRE(name);
+    GT_REQUIRE(vertex);
+    uint32_t id;
+    if (gt_starts_with_nocase(name, "numa:") && gt_parse_decimal(name + strlen("numa:"), &id)) {
+        const struct gt_vertex *node = gt_machine_find_numa_node(&topology->machine, id);
+        if (!node)
+            return gt_fail(GPUTOPO_NOT_FOUND, "the source shows no NUMA node %u", id);
+        *vertex = node->index;
+        return GPUTOPO_OK;
+    }
+    for (uint32_t i = topology->device_count; i < topology->vertex_count; i++)
+        if (has_label(topology->vertices[i], name)) {
+            *vertex = i;
+            return GPUTOPO_OK;
+        }
+    return gputopo_find_device(topology, name, vertex);
+}

@@ -1,0 +1,229 @@
+/* A machine as plain facts, and the builder through which every source fills one. */
+#ifndef GT_TOPOLOGY_MACHINE_H
+#define GT_TOPOLOGY_MACHINE_H
+
+#include <gputopo/device.h>
+#include <gputopo/graph.h>
+
+#include "base/cpuset.h"
+#include "base/pci.h"
+#include "catalog/catalog.h"
+
+/* Throughout: what is not known stays NULL, 0 or, for an id, GPUTOPO_NONE. Strings and sets live in
+ * the machine's arena (gt_machine_string, gt_cpuset_keep) or are static. */
+
+/* The PCIe link above a device or switch. */
+struct gt_pcie_link {
+    struct gt_pcie_mode limit;      /* of the lower end */
+    struct gt_pcie_mode port_limit; /* of the port above */
+    struct gt_pcie_mode current;    /* as trained when the source looked */
+    double seen_rate;               /* the same, where the source gives only bytes per second */
+    struct gt_pci_address port;
+    uint32_t acs_control; /* the port's ACS control register; 0 if it has none */
+};
+
+struct gt_partition {
+    const char *name;
+    const char *uuid;
+};
+
+struct gt_device {
+    gputopo_device_kind kind;
+    const char *name;
+    const char *model;
+    bool model_is_stated; /* by the user, so it overrides the PCI id */
+    const char *uuid;
+    uint32_t minor;
+    uint32_t memory_node;
+    struct gt_vertex *numa; /* only where the source gives it apart from the tree */
+    bool locality_is_inferred;
+    bool fabric_is_known;       /* the source would have shown links, so none means none */
+    const char *fabric_cluster; /* of a multi-node domain: a UUID that is not all zeros */
+    uint32_t fabric_clique;
+    GT_LIST(struct gt_partition) partitions;
+    gputopo_answer is_accessible; /* a fact of the process, so never saved */
+
+    const char *interface_name;
+    uint32_t port;
+    gputopo_network network;
+    double port_rate;
+    gputopo_answer is_up;
+};
+
+struct gt_numa_node {
+    uint32_t id;
+    uint32_t package;
+    bool is_memory_only; /* known to have no CPUs */
+    bool is_unplaced;    /* stands for "some node" above devices of unknown locality */
+};
+
+/* What freezing works out. Sources leave it alone. */
+struct gt_resolved {
+    const struct gt_device_row *spec;
+    const struct gt_vertex *node; /* the nearest NUMA node with CPUs */
+    const struct gt_cpuset *cpus;
+    const char *cpu_list;
+    const char *bus_id;
+    const char *fabric_domain;
+    gputopo_origin model_origin;
+    gputopo_origin node_origin;
+    gputopo_origin cpu_origin;
+    gputopo_network network;
+    double port_rate;
+    struct gt_vertex *first_child;
+    struct gt_vertex *next_sibling;
+    uint32_t depth;     /* 0 for a NUMA node */
+    uint32_t uplink;    /* the edge to the parent */
+    uint32_t host_link; /* a fabric edge to a NUMA node */
+};
+
+struct gt_vertex {
+    gputopo_vertex_kind kind;
+    uint32_t index;    /* in the machine's list; freezing renumbers */
+    const char *label; /* freezing makes one up where there is none */
+    bool is_inferred;  /* the vertex, or where it hangs, is a guess */
+    /* A switch, host bridge or NUMA node. Left NULL, it becomes the device's or the machine's only
+     * NUMA node, else the unplaced one. A device directly under a NUMA node has path PCIE there. */
+    struct gt_vertex *parent;
+    struct gt_pci_address address;
+    uint32_t vendor_id;
+    uint32_t device_id;
+    struct gt_pcie_link link;
+    const struct gt_cpuset *cpus; /* a NUMA node's own, or those near a device */
+    const char *fabric;           /* of a fabric switch */
+    struct gt_device device;
+    struct gt_numa_node numa;
+    struct gt_fabric_link *links; /* the builder's index of fabric links */
+    struct gt_resolved resolved;
+};
+
+/* The bonded links between an accelerator and an accelerator, fabric switch or NUMA node. */
+struct gt_fabric_link {
+    struct gt_vertex *a;
+    struct gt_vertex *b;
+    const char *fabric; /* a name in data/fabrics.json, else a label as printed */
+    uint32_t count;     /* 0 is "unknown", unless some are one-sided */
+    uint32_t one_sided; /* further links that `a` reports and `b` does not; they carry nothing */
+    double link_rate;   /* of one link, nominal; it overrides the catalog's */
+    bool is_inferred;
+    struct gt_fabric_link *next;
+};
+
+/* What a source says of two devices, both ways round. It wins over what the tree implies. */
+struct gt_pair_fact {
+    struct gt_vertex *a;
+    struct gt_vertex *b;
+    const char *path;      /* a label such as "NV12", "SYS" or "NA" */
+    const char *pcie_path; /* needed only where `path` is a fabric */
+    gputopo_answer peer_access;
+};
+
+/* A benchmark's rate for one large copy. Each end is a device or a NUMA node. */
+struct gt_measurement {
+    struct gt_vertex *from;
+    struct gt_vertex *to;
+    bool is_staged;
+    bool is_both_ways; /* the rate is the sum of the two directions */
+    double rate;
+};
+
+struct gt_core {
+    uint32_t package;
+    uint32_t cpu_count;
+    const uint16_t *cpus; /* ascending */
+};
+
+struct gt_note {
+    const char *text;
+    bool is_saved;
+};
+
+struct gt_machine {
+    struct gt_arena arena;
+    struct gputopo_catalog catalog;
+
+    const char *name;
+    const char *description;
+    const char *hostname;
+    const char *cpu_model;
+    gputopo_answer is_virtual;
+    struct gt_pcie_mode host_pcie; /* stated: it replaces what the ports and switches report */
+    gputopo_answer peer_access;    /* stated, for every pair */
+    GT_LIST(struct gt_core) cores; /* in hwloc's logical order, as launchers number them */
+    GT_LIST(struct gt_vertex *) vertices;
+    GT_LIST(struct gt_fabric_link *) links;
+    GT_LIST(struct gt_pair_fact) pair_facts;
+    GT_LIST(struct gt_measurement) measurements;
+    GT_LIST(struct gt_note) notes;
+
+    /* Never saved. */
+    const char *source;
+    bool keeps_order; /* devices stay as added, instead of going by PCI address */
+    bool is_live;
+    const struct gt_cpuset *allowed_cpus;
+    uint32_t device_count;
+    uint32_t numa_count;
+};
+
+/* Builder calls fail with GPUTOPO_OVER_LIMIT, GPUTOPO_BAD_INPUT or GPUTOPO_NO_MEMORY. Vertices and
+ * links never move. */
+
+/* A PCIe switch or host bridge. */
+gputopo_status gt_machine_add_bridge(struct gt_machine *machine, gputopo_vertex_kind kind,
+                                     struct gt_vertex *parent, struct gt_vertex **out);
+gputopo_status gt_machine_add_device(struct gt_machine *machine, gputopo_device_kind kind,
+                                     struct gt_vertex *parent, struct gt_vertex **out);
+
+/* Each finds the vertex or adds it. An id of GPUTOPO_NONE always adds a node. */
+gputopo_status gt_machine_numa_node(struct gt_machine *machine, uint32_t id,
+                                    struct gt_vertex **out);
+gputopo_status gt_machine_unplaced_node(struct gt_machine *machine, struct gt_vertex **out);
+gputopo_status gt_machine_fabric_switch(struct gt_machine *machine, const char *fabric,
+                                        struct gt_vertex **out);
+
+/* Always adds one, for a machine with several islands of one fabric. */
+gputopo_status gt_machine_add_fabric_switch(struct gt_machine *machine, const char *fabric,
+                                            struct gt_vertex **out);
+
+/* Finds the link between two vertices, either way round, or adds one of unknown count. */
+gputopo_status gt_machine_link(struct gt_machine *machine, struct gt_vertex *a, struct gt_vertex *b,
+                               const char *fabric, struct gt_fabric_link **out);
+
+/* Sets a link from what each end reports: the lower count holds. Two zeros add nothing. */
+gputopo_status gt_machine_link_as_seen(struct gt_machine *machine, struct gt_vertex *a,
+                                       struct gt_vertex *b, const char *fabric, uint32_t seen_by_a,
+                                       uint32_t seen_by_b);
+
+gputopo_status gt_machine_add_pair_fact(struct gt_machine *machine, struct gt_pair_fact fact);
+gputopo_status gt_machine_add_measurement(struct gt_machine *machine,
+                                          struct gt_measurement measurement);
+gputopo_status gt_machine_add_core(struct gt_machine *machine, uint32_t package,
+                                   const uint16_t *cpus, uint32_t cpu_count);
+gputopo_status gt_machine_add_partition(struct gt_machine *machine, struct gt_vertex *device,
+                                        const char *name, const char *uuid);
+
+/* NULL where there is none. */
+struct gt_vertex *gt_machine_find_numa_node(const struct gt_machine *machine, uint32_t id);
+struct gt_vertex *gt_machine_find_device(const struct gt_machine *machine,
+                                         struct gt_pci_address address);
+
+/* The one NUMA node that has any of these CPUs; NULL if none or several do. */
+struct gt_vertex *gt_machine_node_of_cpus(const struct gt_machine *machine,
+                                          const struct gt_cpuset *cpus);
+
+/* A printable copy; NULL for NULL or blank text. Opening fails later if memory ran out here. */
+const char *gt_machine_string(struct gt_machine *machine, const char *text);
+
+/* A whole sentence on what the source left out or the reader inferred. Snapshots keep it. Repeats
+ * are dropped. */
+void gt_machine_note(struct gt_machine *machine, const char *format, ...) GT_PRINTF(2, 3);
+
+/* The same for what holds only for this process, or is worked out anew on every opening. */
+void gt_machine_passing_note(struct gt_machine *machine, const char *format, ...) GT_PRINTF(2, 3);
+
+static inline bool gt_is_accelerator(const struct gt_vertex *vertex)
+{
+    return vertex->kind == GPUTOPO_VERTEX_DEVICE && vertex->device.kind != GPUTOPO_DEVICE_NIC;
+}
+
+#endif

@@ -1,0 +1,180 @@
+/* The edges of the PCIe tree, each with the mode that it runs at under load. */
+#include <math.h>
+
+#include "topology/freeze.h"
+
+enum {
+    FULL_WIDTH = 16,
+    DEFAULT_GENERATION = 4,
+    /* An idle accelerator drops to generation 1 or 2. */
+    HIGHEST_IDLE_GENERATION = 2
+};
+
+struct context {
+    gputopo_topology *topology;
+    const struct gt_link_row *links[GT_MAX_PCIE_GENERATION + 1];
+    uint32_t cpu_generation;     /* 0 if unknown */
+    uint32_t typical_generation; /* for a link of which nothing is known */
+    struct gt_tally idle;
+    struct gt_tally assumed;
+};
+
+static uint32_t lower_known(uint32_t a, uint32_t b)
+{
+    return !a || (b && b < a) ? b : a;
+}
+
+static double rate_of(const struct context *context, struct gt_pcie_mode mode)
+{
+    const struct gt_link_row *link = context->links[mode.generation];
+    return link->gb_per_s * 1e9 * mode.width / link->lanes;
+}
+
+const struct gt_vertex *gt_link_idles_with(const struct gt_vertex *vertex)
+{
+    if (vertex->kind != GPUTOPO_VERTEX_PCIE_SWITCH)
+        return gt_is_accelerator(vertex) ? vertex : NULL;
+    const struct gt_vertex *only = vertex->resolved.first_child;
+    bool is_on_card = only && !only->resolved.next_sibling && gt_is_accelerator(only) &&
+                      vertex->vendor_id && vertex->vendor_id == only->vendor_id;
+    return is_on_card ? only : NULL;
+}
+
+/* The widest mode with this rate. It is ambiguous if another one within `top` has the rate too. */
+static struct gt_pcie_mode mode_with_rate(const struct context *context, double rate, uint32_t top,
+                                          bool *ambiguous)
+{
+    /* Generations 1 and 3 come within 1.6% of each other; tools differ by 4% on generation 6. */
+    static const double tolerances[] = {0.005, 0.05};
+    struct gt_pcie_mode found = {0};
+    for (size_t i = 0; i < GT_COUNT(tolerances) && !found.width; i++)
+        for (uint32_t width = FULL_WIDTH; width; width /= 2)
+            for (uint32_t generation = 1; generation <= GT_MAX_PCIE_GENERATION; generation++) {
+                struct gt_pcie_mode mode = {generation, width};
+                if (fabs(rate_of(context, mode) / rate - 1) > tolerances[i])
+                    continue;
+                if (!found.width)
+                    found = mode;
+                else if (!top || generation <= top)
+                    *ambiguous = true;
+            }
+    return found;
+}
+
+static void choose_mode(struct context *context, const struct gt_vertex *vertex,
+                        struct gt_edge *edge)
+{
+    const struct gt_pcie_link *link = &vertex->link;
+    const struct gt_vertex *idler = gt_link_idles_with(vertex);
+    const struct gt_device_row *spec = idler ? idler->resolved.spec : NULL;
+    struct gt_pcie_mode stated = context->topology->machine.host_pcie;
+    struct gt_pcie_mode own = link->limit, current = link->current, *mode = &edge->mode;
+    own.generation = own.generation ? own.generation : spec ? spec->pcie_gen : 0;
+    own.width = own.width ? own.width : spec ? spec->pcie_width : 0;
+    bool is_switch = vertex->kind == GPUTOPO_VERTEX_PCIE_SWITCH && !idler, ambiguous = false;
+    if (!current.generation && link->seen_rate > 0)
+        current = mode_with_rate(context, link->seen_rate,
+                                 lower_known(own.generation, context->cpu_generation), &ambiguous);
+
+    edge->origin = GPUTOPO_ORIGIN_REPORTED;
+    bool may_be_idle =
+        idler && (link->limit.generation || current.generation <= HIGHEST_IDLE_GENERATION);
+    if (stated.generation) {
+        mode->generation =
+            is_switch ? stated.generation : lower_known(own.generation, stated.generation);
+        edge->origin = GPUTOPO_ORIGIN_STATED;
+    } else if (current.generation && !may_be_idle) {
+        mode->generation = current.generation;
+        edge->mode_is_ambiguous = ambiguous && !stated.width;
+    } else {
+        uint32_t above =
+            link->port_limit.generation ? link->port_limit.generation : context->cpu_generation;
+        mode->generation = own.generation                ? lower_known(own.generation, above)
+                           : link->port_limit.generation ? above
+                                                         : context->typical_generation;
+        mode->generation =
+            current.generation > mode->generation ? current.generation : mode->generation;
+        bool is_bounded = link->port_limit.generation && (link->limit.generation || spec);
+        if (!is_bounded && mode->generation != current.generation) {
+            edge->origin = GPUTOPO_ORIGIN_INFERRED;
+            gt_tally_add(current.generation ? &context->idle : &context->assumed, vertex);
+        }
+    }
+
+    if (stated.width)
+        mode->width = is_switch ? stated.width : lower_known(own.width, stated.width);
+    else
+        mode->width =
+            current.width ? current.width : lower_known(own.width, link->port_limit.width);
+    mode->width = mode->width ? mode->width : FULL_WIDTH;
+}
+
+static const char *name_of(gputopo_topology *topology, const struct gt_edge *edge)
+{
+    if (edge->mode_is_ambiguous)
+        return "PCIe";
+    for (const struct gt_edge *other = edge; other-- != topology->edges.items;)
+        if (!other->mode_is_ambiguous && other->mode.generation == edge->mode.generation &&
+            other->mode.width == edge->mode.width)
+            return other->name;
+    return gt_arena_printf(&topology->machine.arena, "PCIe %u x%u", edge->mode.generation,
+                           edge->mode.width);
+}
+
+static gputopo_status add_uplink(struct context *context, struct gt_vertex *vertex)
+{
+    gputopo_topology *topology = context->topology;
+    bool is_pcie = vertex->kind != GPUTOPO_VERTEX_HOST_BRIDGE;
+    struct gt_edge *edge = gt_edge_add(topology, is_pcie ? GPUTOPO_EDGE_PCIE : GPUTOPO_EDGE_HOST,
+                                       vertex->index, vertex->parent->index);
+    if (!edge)
+        return GPUTOPO_NO_MEMORY;
+    vertex->resolved.uplink = topology->edges.count - 1;
+    if (!is_pcie) {
+        edge->name = "host bridge";
+        return GPUTOPO_OK;
+    }
+    choose_mode(context, vertex, edge);
+    edge->link = context->links[edge->mode.generation];
+    edge->rate = rate_of(context, edge->mode);
+    edge->name = name_of(topology, edge);
+    const struct gt_vertex *sibling = vertex->parent->resolved.first_child;
+    while (sibling != vertex && !gt_vertices_share_link(sibling, vertex))
+        sibling = sibling->resolved.next_sibling;
+    edge->shared_with = sibling->resolved.uplink;
+    return GPUTOPO_OK;
+}
+
+gputopo_status gt_freeze_pcie_edges(gputopo_topology *topology)
+{
+    struct gt_machine *machine = &topology->machine;
+    struct context context = {.topology = topology,
+                              .cpu_generation = topology->cpu ? topology->cpu->pcie_gen : 0};
+    for (uint32_t generation = 1; generation <= GT_MAX_PCIE_GENERATION; generation++)
+        context.links[generation] = gt_catalog_pcie(&machine->catalog, generation);
+
+    /* Machines are built around their accelerators. */
+    uint32_t newest = 0;
+    for (uint32_t i = 0; i < topology->accelerator_count; i++) {
+        const struct gt_device_row *spec = topology->vertices[i]->resolved.spec;
+        newest = spec && spec->pcie_gen > newest ? spec->pcie_gen : newest;
+    }
+    newest = lower_known(newest, context.cpu_generation);
+    context.typical_generation = newest ? newest : DEFAULT_GENERATION;
+
+    for (uint32_t i = 0; i < topology->vertex_count; i++)
+        if (topology->vertices[i]->parent)
+            GT_TRY(add_uplink(&context, topology->vertices[i]));
+    if (context.idle.count)
+        gt_machine_passing_note(
+            machine, "The PCIe link of %s looked idle; its speed under load is inferred.",
+            gt_tally_words(&context.idle));
+    if (context.assumed.count && topology->accelerator_count) {
+        const struct gt_edge *edge = &topology->edges.items[context.assumed.first->resolved.uplink];
+        gt_machine_passing_note(
+            machine,
+            "The source gives no PCIe speed for %s; %s is assumed. State the host's with --pcie.",
+            gt_tally_words(&context.assumed), edge->name ? edge->name : "a default");
+    }
+    return GPUTOPO_OK;
+}

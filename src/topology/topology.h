@@ -1,0 +1,141 @@
+/* A machine, frozen: its edges, and a table with the answer for every pair of devices. */
+#ifndef GT_TOPOLOGY_TOPOLOGY_H
+#define GT_TOPOLOGY_TOPOLOGY_H
+
+#include <gputopo/path.h>
+
+#include "topology/machine.h"
+
+struct gt_edge {
+    gputopo_edge_kind kind;
+    uint32_t a; /* the lower end in the tree; of a fabric edge, an accelerator if either is */
+    uint32_t b;
+    const char *name;
+    double rate;                    /* nominal; 0 if unknown or inside a CPU */
+    gputopo_origin origin;          /* of the rate */
+    const struct gt_link_row *link; /* NULL inside a CPU, or for a fabric that the catalog lacks */
+    uint32_t count;                 /* bonded links, as used for the rate */
+    bool count_is_assumed;
+    const char *fabric;
+    struct gt_pcie_mode mode;
+    bool mode_is_ambiguous; /* only the rate is known, and other modes have it too */
+    uint32_t shared_with;
+};
+
+/* A cell of the matrix. */
+struct gt_label {
+    const char *text;
+    const char *fabric;
+    gputopo_path path;
+    uint32_t link_count; /* GPUTOPO_NONE if unknown */
+};
+
+struct gt_pair {
+    double bandwidth; /* gputopo_bandwidth() with no flags; 0 if unknown */
+    uint16_t label;   /* the label of each plain path type has that type's number */
+    uint8_t path;
+    uint8_t pcie_path;
+    uint8_t hops; /* GT_HOPS_UNKNOWN */
+    uint8_t origin;
+    uint8_t pcie_origin;
+    uint8_t peer_access; /* as the source reports it */
+};
+
+enum {
+    GT_HOPS_UNKNOWN = UINT8_MAX,
+    GT_MAX_ROUTE = 2 * GT_MAX_PCIE_DEPTH + 1
+};
+
+struct gputopo_topology {
+    uint32_t device_count;
+    uint32_t accelerator_count;
+    struct gt_pair *pairs; /* device_count squared */
+    GT_LIST(struct gt_label) labels;
+
+    /* The devices, then the NUMA nodes (machine.numa_count of them), then the rest. */
+    struct gt_vertex **vertices;
+    uint32_t vertex_count;
+    GT_LIST(struct gt_edge) edges;
+    uint32_t *numa_edges;   /* between any two NUMA nodes, or GPUTOPO_NONE */
+    uint32_t *fabric_edges; /* per accelerator and vertex: the last edge of the route; or NULL */
+
+    const struct gt_cpu_row *cpu;
+    const struct gt_cpuset *cpus; /* all of them; NULL if unknown */
+    const char *cpu_list;
+    const char *allowed_cpu_list;
+    uint32_t package_count;
+    const struct gt_model *model; /* the model's own tables */
+    struct gt_machine machine;
+};
+
+/* Edge i leads from vertices[i] to vertices[i + 1]. */
+struct gt_route {
+    uint32_t length;
+    uint32_t edges[GT_MAX_ROUTE];
+    uint32_t vertices[GT_MAX_ROUTE + 1];
+};
+
+/* An empty machine with the built-in catalog, to fill and freeze; gputopo_close() releases it. */
+gputopo_status gt_topology_new(gputopo_topology **out);
+
+/* Checks the facts and works out everything but the pairs' bandwidth. */
+gputopo_status gt_topology_freeze(gputopo_topology *topology);
+
+static inline const struct gt_pair *gt_pair_at(const gputopo_topology *topology, uint32_t a,
+                                               uint32_t b)
+{
+    return &topology->pairs[(size_t)a * topology->device_count + b];
+}
+
+/* Whether a public call's handle, two device indexes and result pointer are good; if not,
+ * gt_pair_refuse() gives the status and the message. */
+static inline bool gt_pair_is_valid(const gputopo_topology *topology, uint32_t a, uint32_t b,
+                                    const void *out)
+{
+    return __builtin_expect(
+        topology && out && a < topology->device_count && b < topology->device_count, 1);
+}
+
+gputopo_status gt_pair_refuse(const gputopo_topology *topology, uint32_t a, uint32_t b)
+    __attribute__((cold));
+
+/* Fails with GPUTOPO_UNKNOWN: "the WHAT between A and B is not known". */
+gputopo_status gt_pair_unknown(const gputopo_topology *topology, uint32_t a, uint32_t b,
+                               const char *what) __attribute__((cold));
+
+/* Checks a public call's handle and vertex index, which must be a device or a NUMA node. */
+gputopo_status gt_check_endpoint(const gputopo_topology *topology, uint32_t vertex);
+
+/* Routes between devices and NUMA nodes; false only for a node with neither CPUs nor devices.
+ * gt_route_direct takes the fabric where the pair's path does, and else gt_route_host, which goes
+ * through the PCIe tree but by a device's own link to its CPU (C2C) where it has to reach one.
+ * gt_route_pcie keeps to the tree. */
+bool gt_route_direct(const gputopo_topology *topology, uint32_t from, uint32_t to,
+                     struct gt_route *route);
+bool gt_route_host(const gputopo_topology *topology, uint32_t from, uint32_t to,
+                   struct gt_route *route);
+bool gt_route_pcie(const gputopo_topology *topology, uint32_t from, uint32_t to,
+                   struct gt_route *route);
+
+/* False if no fabric joins the two. */
+bool gt_route_fabric(const gputopo_topology *topology, uint32_t from, uint32_t to,
+                     struct gt_route *route);
+
+/* The first edge with the lowest known rate, or GPUTOPO_NONE. */
+uint32_t gt_route_slowest_edge(const gputopo_topology *topology, const struct gt_route *route);
+
+/* The NUMA node at the top of a vertex's tree, which may be the unplaced one. */
+const struct gt_vertex *gt_vertex_root(const struct gt_vertex *vertex);
+
+/* Whether two vertices are functions behind one PCIe link. */
+bool gt_vertices_share_link(const struct gt_vertex *a, const struct gt_vertex *b);
+
+/* Whether the link above a vertex slows down to save power: an accelerator's does, and so does that
+ * of the switch on an accelerator's own card. Gives that accelerator, or NULL. */
+const struct gt_vertex *gt_link_idles_with(const struct gt_vertex *vertex);
+
+/* What a cell such as "NV12", "HCCS_SW" or "SYS" means. A word that is none of ours is a fabric of
+ * that name. The result's text and fabric may point to `text`. */
+struct gt_label gt_label_parse(const char *text);
+
+#endif

@@ -1,0 +1,182 @@
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "cli/cli.h"
+
+/* One byte past the library's limit, so that it refuses endless input in its own words. */
+#define MOST_INPUT ((32U << 20) + 1)
+
+static gputopo_topology *topology;
+static gputopo_status open_status;
+static bool is_opened;
+
+static void read_pcie_option(gputopo_options *options)
+{
+    const char *value = cli_value("--pcie");
+    if (!value)
+        return;
+    char *end;
+    unsigned long generation = strtoul(value, &end, 10), width = 0;
+    bool has_width = *end == 'x';
+    if (has_width)
+        width = strtoul(end + 1, &end, 10);
+    if (*end || !generation || generation > UINT8_MAX || (has_width && !width) || width > UINT8_MAX)
+        cli_fail("--pcie takes a generation and perhaps a width, such as 4 or 5x8, not \"%s\"",
+                 value);
+    options->pcie_generation = (uint32_t)generation;
+    options->pcie_width = (uint32_t)width;
+}
+
+const gputopo_options *cli_options(void)
+{
+    static const char *const answers[] = {"yes", "no", NULL};
+    static gputopo_options options;
+    const char *source = cli_value("-i");
+    options = (gputopo_options){
+        .size = sizeof options,
+        .gpu_model = cli_value("--gpu-model"),
+        .cpu_model = cli_value("--cpu-model"),
+        .catalog_path = cli_value("--catalog"),
+        .source_name = source && strcmp(source, "-") == 0 ? "standard input" : NULL,
+        .peer_access = GPUTOPO_ANSWER_YES + cli_choice("--peer-access", answers, -1),
+        .flags = cli_value("--no-drivers") ? GPUTOPO_OPEN_NO_DRIVERS : 0,
+    };
+    read_pcie_option(&options);
+    return &options;
+}
+
+static const char *read_stream(FILE *stream, const char *name, size_t *size)
+{
+    struct stat file;
+    bool is_sized = fstat(fileno(stream), &file) == 0 && S_ISREG(file.st_mode) &&
+                    file.st_size > 0 && file.st_size < MOST_INPUT;
+    size_t room = is_sized ? (size_t)file.st_size : MOST_INPUT;
+    char *bytes = cli_alloc(room + 1, 1);
+    *size = fread(bytes, 1, room, stream);
+    if (ferror(stream))
+        cli_fail("%s: %s", name, strerror(errno));
+    return bytes;
+}
+
+const char *cli_read(const char *path, size_t *size)
+{
+    static const char *piped;
+    static size_t piped_size;
+    if (strcmp(path, "-") == 0) {
+        piped = piped ? piped : read_stream(stdin, "standard input", &piped_size);
+        *size = piped_size;
+        return piped;
+    }
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        cli_fail("%s: %s", path, strerror(errno));
+    const char *bytes = read_stream(file, path, size);
+    fclose(file);
+    return bytes;
+}
+
+static gputopo_status open_source(const char *source)
+{
+    struct stat file;
+    size_t size;
+    if (!source)
+        return gputopo_open_host(cli_options(), &topology);
+    if (strcmp(source, "-") == 0) {
+        const char *bytes = cli_read(source, &size);
+        return gputopo_open_buffer(bytes, size, cli_options(), &topology);
+    }
+    bool exists = stat(source, &file) == 0;
+    if (exists && S_ISDIR(file.st_mode)) {
+        if (setenv("HWLOC_FSROOT", source, 1) != 0)
+            cli_fail("out of memory");
+        return gputopo_open_host(cli_options(), &topology);
+    }
+    if (exists || strpbrk(source, "/."))
+        return gputopo_open_file(source, cli_options(), &topology);
+    gputopo_status status = gputopo_open_system(source, cli_options(), &topology);
+    if (status == GPUTOPO_NOT_FOUND && strstr(gputopo_last_error(), "built-in system"))
+        cli_fail("%s: no such file, and %s", source, gputopo_last_error());
+    return status;
+}
+
+bool cli_source_is_cluster(void)
+{
+    if (is_opened)
+        return open_status == GPUTOPO_IS_CLUSTER;
+    is_opened = true;
+    open_status = open_source(cli_value("-i"));
+    if (open_status == GPUTOPO_IS_CLUSTER)
+        return true;
+    cli_check(open_status);
+    for (uint32_t i = 0; i < gputopo_note_count(topology); i++) {
+        const char *note;
+        cli_check(gputopo_note_get(topology, i, &note));
+        cli_note("%s", note);
+    }
+    if (!gputopo_accelerator_count(topology))
+        cli_note("%s", cli_value("-i") ? "The source shows no accelerator."
+                                       : "This machine has no accelerator. Name another with -i: a "
+                                         "file, or a built-in system such as `-i dgx-a100`.");
+    return false;
+}
+
+const gputopo_topology *cli_topology(void)
+{
+    if (cli_source_is_cluster())
+        cli_fail("%s is a cluster file, and this command needs one machine", cli_value("-i"));
+    return topology;
+}
+
+void cli_close_source(void)
+{
+    gputopo_close(topology);
+    topology = NULL;
+}
+
+uint32_t cli_device(const char *name)
+{
+    uint32_t device;
+    cli_check(gputopo_find_device(cli_topology(), name, &device));
+    return device;
+}
+
+uint32_t *cli_device_list(const char *list, size_t *count)
+{
+    size_t length = strlen(list), room = gputopo_device_count(cli_topology());
+    char *rest = memcpy(cli_alloc(length + 1, 1), list, length + 1);
+    uint32_t *devices = cli_alloc(room + 1, sizeof *devices);
+    *count = 0;
+    while (length && rest) {
+        char *item = strsep(&rest, ","), *dash = item + strspn(item, "0123456789");
+        bool is_range =
+            dash > item && *dash == '-' && dash[1] && !dash[1 + strspn(dash + 1, "0123456789")];
+        if (is_range)
+            *dash = '\0';
+        uint32_t first = cli_device(item), last = is_range ? cli_device(dash + 1) : first;
+        if (last < first)
+            cli_fail("the range %s-%s runs backwards", item, dash + 1);
+        for (uint32_t device = first; device <= last; device++) {
+            for (size_t i = 0; i < *count; i++)
+                if (devices[i] == device)
+                    cli_fail("%s is listed twice in \"%s\"", cli_vertex_label(device), list);
+            devices[(*count)++] = device;
+        }
+    }
+    return devices;
+}
+
+gputopo_device_info cli_device_info(uint32_t device)
+{
+    gputopo_device_info info = {.size = sizeof info};
+    cli_check(gputopo_device_get(cli_topology(), device, &info));
+    return info;
+}
+
+const char *cli_vertex_label(uint32_t vertex)
+{
+    gputopo_vertex_info info = {.size = sizeof info};
+    cli_check(gputopo_vertex_get(cli_topology(), vertex, &info));
+    return info.label;
+}

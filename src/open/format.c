@@ -1,0 +1,27 @@
+#include "open/open.h"
+#include "source/source.h"
+
+/* In the order in which they are asked. A printout can hide in any text, so it comes last. */
+static const struct {
+    const char *name;
+    bool (*recognize)(const char *text);
+    gputopo_status (*read)(struct gt_machine *machine, const char *text);
+} formats[] = {
+    {"snapshot", gt_snapshot_recognize, gt_snapshot_read},
+    {"hwloc XML", gt_hwloc_xml_recognize, gt_hwloc_xml_read},
+    {"NCCL XML", gt_nccl_xml_recognize, gt_nccl_xml_read},
+    {"lspci", gt_lspci_recognize, gt_lspci_read},
+    {"printout", gt_printout_recognize, gt_printout_read},
+};
+
+gputopo_status gt_read_any_format(struct gt_machine *machine, const char *text)
+{
+    for (size_t i = 0; i < GT_COUNT(formats); i++)
+        if (formats[i].recognize && formats[i].recognize(text)) {
+            machine->source = formats[i].name;
+            return formats[i].read(machine, text);
+        }
+    return gt_fail(GPUTOPO_BAD_INPUT,
+                   "the format is not known; expected a snapshot, hwloc or NCCL XML, the output of "
+                   "`lspci -vvv`, or a matrix such as `nvidia-smi topo -m` prints");
+}

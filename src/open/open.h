@@ -1,0 +1,25 @@
+/* From a source to a topology. */
+#ifndef GT_OPEN_OPEN_H
+#define GT_OPEN_OPEN_H
+
+#include <gputopo/open.h>
+
+#include "topology/topology.h"
+
+/* Fills an empty machine. */
+typedef gputopo_status (*gt_filler)(struct gt_machine *machine, const gputopo_options *options,
+                                    const void *source);
+
+/* The one way to a handle: catalog, `fill`, options, freezing, rates. `options` are the caller's.
+ */
+gputopo_status gt_open(gt_filler fill, const void *source, const gputopo_options *options,
+                       gputopo_topology **out);
+
+/* Copies and checks a caller's options, which may be NULL. */
+gputopo_status gt_options_read(gputopo_options *ours, const gputopo_options *theirs);
+gputopo_status gt_options_apply(struct gt_machine *machine, const gputopo_options *options);
+
+/* Tells the format of a text and reads it. */
+gputopo_status gt_read_any_format(struct gt_machine *machine, const char *text);
+
+#endif

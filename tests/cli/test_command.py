@@ -1,0 +1,2 @@
+def test_version(gputopo):
+    assert gputopo.text("--version").startswith("gputopo 1.")

@@ -1,0 +1,20 @@
+/* Which NICs carry a job's traffic, and which one each accelerator takes. */
+#ifndef GT_PLACE_NICS_H
+#define GT_PLACE_NICS_H
+
+#include "topology/topology.h"
+
+/* Fills `nics` with the ports of the compute network, ascending, and gives their count. `reasons`
+ * may be NULL; else it gets, by device index, static words such as "is down" for each port left out
+ * and NULL for the others. Both arrays need room for every device. */
+uint32_t gt_nics_usable(const gputopo_topology *topology, uint32_t *nics, const char **reasons);
+
+/* Gives each of `accelerators` one of its nearest `nics` in `out`, with the load as even as can be,
+ * or GPUTOPO_NONE if there are no NICs. An accelerator may be listed once per process that uses it.
+ * Among equals it takes the NIC that it would have if the whole machine were in use, so separate
+ * jobs do not all take the first. GPUTOPO_NO_MEMORY. */
+gputopo_status gt_nics_assign(const gputopo_topology *topology, const uint32_t *accelerators,
+                              uint32_t count, const uint32_t *nics, uint32_t nic_count,
+                              uint32_t *out);
+
+#endif

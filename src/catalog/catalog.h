@@ -27,6 +27,7 @@ struct gt_device_row {
     const char *fabric_link;
     uint32_t fabric_link_count;
     bool fabric_is_optional;
+    uint32_t fabric_domain_size; /* how many of them one multi-node fabric joins */
     const char *host_link;
     const char *pcie_peer_access; /* "yes" or "no" */
     const char *const *unconfirmed;
@@ -143,6 +144,9 @@ const struct gt_cpu_row *gt_catalog_cpu(const char *model);
 const struct gt_vendor_row *gt_catalog_vendor(uint32_t vendor_id);
 const struct gt_nic_row *gt_catalog_nic(uint32_t vendor_id, uint32_t device_id);
 const struct gt_system_row *gt_catalog_system(const char *name);
+
+/* Whether a PCI class and subclass can be an accelerator's or a NIC's. */
+bool gt_class_may_be_device(uint32_t class_id);
 
 /* What a PCI function is to us; GPUTOPO_DEVICE_UNKNOWN for anything else. `class_id` is class and
  * subclass, or 0 if the source has none. */

@@ -6,6 +6,16 @@
 #include "base/text.h"
 #include "catalog/catalog.h"
 
+/* PCI base classes, then whole classes. */
+enum {
+    NETWORK = 0x02,
+    DISPLAY = 0x03,
+    PROCESSOR = 0x0b,
+    ACCELERATOR = 0x12,
+    CONTROLLER_3D = 0x0302,
+    SERIAL_INFINIBAND = 0x0c06
+};
+
 const char *const gt_device_kind_names[] = {"unknown", "gpu", "npu", "accelerator", "nic", NULL};
 const char *const gt_network_names[] = {"unknown",   "infiniband", "roce", "efa",
                                         "slingshot", "ethernet",   NULL};
@@ -108,26 +118,23 @@ const struct gt_system_row *gt_catalog_system(const char *name)
     return NULL;
 }
 
+bool gt_class_may_be_device(uint32_t class_id)
+{
+    uint32_t base = class_id >> 8;
+    return base == NETWORK || base == DISPLAY || base == PROCESSOR || base == ACCELERATOR ||
+           class_id == SERIAL_INFINIBAND;
+}
+
 gputopo_device_kind gt_catalog_classify(const struct gputopo_catalog *catalog, uint32_t class_id,
                                         uint32_t vendor_id, uint32_t device_id,
                                         struct gt_pci_address address)
 {
-    enum {
-        NETWORK = 0x02,
-        DISPLAY = 0x03,
-        PROCESSOR = 0x0b,
-        ACCELERATOR = 0x12
-    };
-    enum {
-        CONTROLLER_3D = 0x0302,
-        SERIAL_INFINIBAND = 0x0c06
-    };
     uint32_t base = class_id >> 8, matches;
+    if (class_id && !gt_class_may_be_device(class_id))
+        return GPUTOPO_DEVICE_UNKNOWN;
     if (base == NETWORK || class_id == SERIAL_INFINIBAND ||
         (!class_id && gt_catalog_nic(vendor_id, device_id)))
         return GPUTOPO_DEVICE_NIC;
-    if (class_id && base != DISPLAY && base != PROCESSOR && base != ACCELERATOR)
-        return GPUTOPO_DEVICE_UNKNOWN;
 
     static const struct gt_vendor_row unlisted = {0};
     const struct gt_vendor_row *vendor = gt_catalog_vendor(vendor_id);

@@ -33,6 +33,7 @@ static const struct gt_json_field device_fields[] = {
     DEVICE(fabric_link, STRING, ),
     DEVICE(fabric_link_count, COUNT, .most = GT_MAX_BONDED_LINKS),
     DEVICE(fabric_is_optional, BOOL, ),
+    DEVICE(fabric_domain_size, COUNT, ),
     DEVICE(host_link, STRING, ),
     DEVICE(pcie_peer_access, STRING, ),
     DEVICE(unconfirmed, STRINGS, ),

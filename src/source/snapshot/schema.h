@@ -32,10 +32,6 @@ struct gt_core_run {
 };
 extern const struct gt_json_field gt_snapshot_core_fields[];
 
-enum {
-    GT_MAX_CORE_THREADS = 16
-};
-
 /* Fills a machine from a parsed snapshot, which a cluster file may hold. */
 gputopo_status gt_snapshot_from_json(struct gt_machine *machine, const cJSON *root);
 

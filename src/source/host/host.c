@@ -1,0 +1,112 @@
+/* This machine: CPUs from hwloc, devices from sysfs and libpci, fabrics from the drivers. */
+#include <errno.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/input.h"
+#include "source/host/sysfs.h"
+#include "source/hwloc/hwloc.h"
+#include "source/pci/libpci.h"
+#include "source/source.h"
+
+static gputopo_status not_a_tree(const char *root)
+{
+    return gt_fail(
+        GPUTOPO_BAD_INPUT,
+        "%s is not a saved sysfs tree: hwloc finds no CPUs under sys/devices/system/cpu there",
+        root);
+}
+
+/* `root` is "" unless a saved tree is to be read. hwloc falls back to this machine without a word
+ * when it cannot use one. */
+static gputopo_status read_cpus(struct gt_machine *machine, const char *root)
+{
+    char path[PATH_MAX];
+    hwloc_topology_t topology;
+    if (*root && access(gt_sysfs_path(path, root, "sys/devices/system/cpu"), R_OK) != 0)
+        return not_a_tree(root);
+    GT_TRY(gt_hwloc_new(&topology));
+    /* It would move this thread to each CPU in turn, to learn what Linux tells anyway. */
+    if (!getenv("HWLOC_CPUID_PATH"))
+        hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+    gputopo_status status;
+    if (hwloc_topology_load(topology) != 0)
+        status = *root ? not_a_tree(root)
+                       : gt_fail(GPUTOPO_SYSTEM_ERROR, "hwloc cannot read this machine (errno %d)",
+                                 errno);
+    else
+        status = gt_hwloc_read_cpus(machine, topology);
+    machine->is_live = !*root && status == GPUTOPO_OK && hwloc_topology_is_thissystem(topology);
+    hwloc_topology_destroy(topology);
+    return status;
+}
+
+static gputopo_answer runs_under_hypervisor(const char *root)
+{
+    char text[4096];
+    gt_sysfs_read(root, "proc/cpuinfo", text, sizeof text);
+    const char *flags = strstr(text, "\nflags");
+    return !flags                         ? GPUTOPO_ANSWER_UNKNOWN
+           : strstr(flags, " hypervisor") ? GPUTOPO_ANSWER_YES
+                                          : GPUTOPO_ANSWER_NO;
+}
+
+static void read_process(struct gt_machine *machine)
+{
+    struct utsname system;
+    struct gt_cpuset allowed = {0};
+    if (uname(&system) == 0)
+        machine->hostname = gt_machine_string(machine, system.nodename);
+    if (sched_getaffinity(getpid(), sizeof allowed.words, (cpu_set_t *)allowed.words) == 0)
+        machine->allowed_cpus = gt_cpuset_keep(&machine->arena, &allowed);
+}
+
+static gputopo_status read_redirected_xml(struct gt_machine *machine, const char *path)
+{
+    char *text = NULL;
+    machine->source = "hwloc XML";
+    gt_machine_passing_note(machine,
+                            "HWLOC_XMLFILE is set, so this is %s, not the running machine.", path);
+    gputopo_status status = gt_input_from_file(path, &text);
+    if (status == GPUTOPO_OK)
+        status = gt_hwloc_xml_read(machine, text);
+    free(text);
+    return status == GPUTOPO_OK ? status : gt_fail_in(status, "HWLOC_XMLFILE %s", path);
+}
+
+gputopo_status gt_host_read(struct gt_machine *machine, bool with_drivers)
+{
+    const char *root = getenv("HWLOC_FSROOT"), *xml = getenv("HWLOC_XMLFILE"),
+               *vouched = getenv("HWLOC_THISSYSTEM");
+    if (!root && xml && !(vouched && strcmp(vouched, "1") == 0))
+        return read_redirected_xml(machine, xml);
+    root = root && strcmp(root, "/") != 0 ? root : "";
+    GT_TRY(read_cpus(machine, root));
+    if (*root) {
+        machine->source = "saved sysfs tree";
+        gt_machine_passing_note(
+            machine, "This is the saved tree %s, not the running machine; no drivers were asked.",
+            root);
+    } else if (machine->is_live) {
+        machine->source = "this machine";
+        read_process(machine);
+    } else {
+        machine->source = "hwloc's environment";
+        gt_machine_passing_note(machine, "hwloc's environment variables replace the running "
+                                         "machine with one that has no devices.");
+        return GPUTOPO_OK;
+    }
+    machine->is_virtual = runs_under_hypervisor(root);
+    GT_TRY(gt_sysfs_read_devices(machine, root));
+    if (gt_kfd_read)
+        GT_TRY(gt_kfd_read(machine, root));
+    if (machine->is_live && with_drivers && gt_nvml_read && gt_dcmi_read) {
+        GT_TRY(gt_nvml_read(machine));
+        GT_TRY(gt_dcmi_read(machine));
+    }
+    gt_libpci_name_devices(machine);
+    return GPUTOPO_OK;
+}

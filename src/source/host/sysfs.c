@@ -1,0 +1,38 @@
+#include "source/host/sysfs.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/number.h"
+
+const char *gt_sysfs_path(char path[PATH_MAX], const char *directory, const char *name)
+{
+    if (snprintf(path, PATH_MAX, "%s/%s", directory, name) >= PATH_MAX)
+        *path = '\0';
+    return path;
+}
+
+bool gt_sysfs_read(const char *directory, const char *name, char *out, size_t size)
+{
+    char path[PATH_MAX];
+    /* A saved tree could hold a pipe. */
+    int descriptor = open(gt_sysfs_path(path, directory, name), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    ssize_t length = descriptor < 0 ? 0 : read(descriptor, out, size - 1);
+    if (descriptor >= 0)
+        close(descriptor);
+    while (length > 0 && gt_is_space(out[length - 1]))
+        length--;
+    out[length > 0 ? length : 0] = '\0';
+    return length > 0;
+}
+
+bool gt_sysfs_number(const char *directory, const char *name, uint32_t *out)
+{
+    char text[32];
+    uint32_t number;
+    if (!gt_sysfs_read(directory, name, text, sizeof text) || !gt_parse_decimal(text, &number))
+        return false;
+    *out = number;
+    return true;
+}

@@ -1,0 +1,31 @@
+/* Reading sysfs, live or saved. Anything in it may be missing or unreadable. */
+#ifndef GT_HOST_SYSFS_H
+#define GT_HOST_SYSFS_H
+
+#include <limits.h>
+
+#include "source/pci/function.h"
+
+enum {
+    GT_SYSFS_NAME_SIZE = 256
+};
+
+/* The start of a file, without its last line break. False, with "", if it cannot be read. */
+bool gt_sysfs_read(const char *directory, const char *name, char *out, size_t size);
+
+/* A file that holds a decimal number that is not negative; false, with *out untouched, if not. */
+bool gt_sysfs_number(const char *directory, const char *name, uint32_t *out);
+
+/* Writes "directory/name" to `path`, or "" if that is too long, and returns it. */
+const char *gt_sysfs_path(char path[PATH_MAX], const char *directory, const char *name);
+
+/* The PCI tree above each accelerator and NIC, and the NICs' names and ports. `root` is "" or a
+ * saved tree. */
+gputopo_status gt_sysfs_read_devices(struct gt_machine *machine, const char *root);
+
+/* Whether the PCI function in this directory shows a network interface or an RDMA device. */
+bool gt_sysfs_nic_is_named(const char *directory);
+gputopo_status gt_sysfs_read_nic(struct gt_machine *machine, struct gt_vertex *nic,
+                                 const char *directory);
+
+#endif

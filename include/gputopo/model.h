@@ -1,4 +1,9 @@
-/* How fast data moves inside one machine. base.h has the conventions. */
+/* How fast data moves inside one machine. base.h has the conventions.
+ *
+ * A copy runs between two vertices, each a device or a NUMA node (graph.h). Rates are those of a
+ * large copy from pinned memory on an otherwise idle machine. A copy to or from a NIC passes its
+ * port, whose rate counts where it is known. Within one memory, the bytes read and the bytes
+ * written both count, as benchmarks print it. */
 #ifndef GPUTOPO_MODEL_H
 #define GPUTOPO_MODEL_H
 
@@ -8,10 +13,86 @@
 extern "C" {
 #endif
 
-/* The modeled rate of a large one-way copy between two devices, by the best route they have.
- * `flags` must be 0. GPUTOPO_UNKNOWN if nothing on the route has a known rate. */
+/* Flags of a copy. With none, it goes one way by the best route that the pair has. */
+enum {
+    GPUTOPO_COPY_BOTH_WAYS = 1, /* both directions at once; rates are their sum */
+    GPUTOPO_COPY_STAGED = 2     /* two devices go through host memory even with peer access */
+};
+
+/* What holds a copy back. */
+typedef int32_t gputopo_limit;
+enum {
+    GPUTOPO_LIMIT_UNKNOWN = 0,
+    GPUTOPO_LIMIT_LINK = 1,
+    GPUTOPO_LIMIT_PORT = 2,    /* a NIC's network port */
+    GPUTOPO_LIMIT_MEMORY = 3,  /* of a NUMA node or an accelerator */
+    GPUTOPO_LIMIT_CPU = 4,     /* a CPU passes peer traffic on slower than its links carry it */
+    GPUTOPO_LIMIT_STAGING = 5, /* the two steps through host memory */
+    GPUTOPO_LIMIT_ENGINE = 6,  /* an accelerator's copy engine */
+    GPUTOPO_LIMIT_MEASURED = 7 /* measured well below like copies, for a cause not known */
+};
+
+typedef struct gputopo_copy_info {
+    size_t size;
+    double bandwidth;
+    double bandwidth_low; /* about four measurements in five lie between these two */
+    double bandwidth_high;
+    double latency;         /* of a copy of a few bytes */
+    const char *bottleneck; /* a few words, such as "PCIe 4 x16"; it lives as the topology does */
+    gputopo_limit limit;
+    uint32_t limit_edge;   /* for GPUTOPO_LIMIT_LINK */
+    uint32_t limit_vertex; /* where the limit is; for a link, the end that sends */
+    uint32_t staging_node; /* the vertex whose memory it goes through; GPUTOPO_NONE if direct */
+    gputopo_origin origin; /* GPUTOPO_ORIGIN_MEASURED or GPUTOPO_ORIGIN_INFERRED */
+    uint32_t is_corrected; /* 1 if measurements of other copies have adjusted the rate */
+} gputopo_copy_info;
+
+/* The rate of a copy between two devices. With no flags it is a table look-up.
+ * GPUTOPO_UNKNOWN, here and in the next three calls, if nothing on the route has a known rate. */
 GPUTOPO_API gputopo_status gputopo_bandwidth(const gputopo_topology *topology, uint32_t from,
                                              uint32_t to, uint32_t flags, double *out);
+
+/* All that the model says of one copy between two vertices. */
+GPUTOPO_API gputopo_status gputopo_copy_get(const gputopo_topology *topology, uint32_t from,
+                                            uint32_t to, uint32_t flags, gputopo_copy_info *out);
+
+/* The seconds that it takes to copy `bytes`, in each direction if it goes both ways. */
+GPUTOPO_API gputopo_status gputopo_copy_time(const gputopo_topology *topology, uint32_t from,
+                                             uint32_t to, uint32_t flags, uint64_t bytes,
+                                             double *out);
+
+/* The edges that it crosses, in order. A staged copy may cross one twice. GPUTOPO_TOO_SMALL. */
+GPUTOPO_API gputopo_status gputopo_copy_route(const gputopo_topology *topology, uint32_t from,
+                                              uint32_t to, uint32_t flags, uint32_t *edges,
+                                              size_t *edge_count);
+
+/* Whether two devices can reach each other's memory: as the options state, else as the driver
+ * reports, else by the catalog. Where the answer is unknown, the model takes it that they can.
+ * `origin` may be NULL. */
+GPUTOPO_API gputopo_status gputopo_peer_access(const gputopo_topology *topology, uint32_t a,
+                                               uint32_t b, gputopo_answer *out,
+                                               gputopo_origin *origin);
+
+/* "link", "port", "memory", "cpu", "staging", "engine", "measured" or "unknown". Static. */
+GPUTOPO_API const char *gputopo_limit_name(gputopo_limit limit);
+
+/* Copies that run at the same time. */
+typedef struct gputopo_flow_set gputopo_flow_set;
+
+/* Shares each link, per direction, max-min fairly among `count` copies, from[i] to to[i]. `flags`
+ * may be GPUTOPO_COPY_STAGED. Release *out with gputopo_flows_close(), before the topology.
+ * GPUTOPO_UNKNOWN if a copy has no known rate; GPUTOPO_OVER_LIMIT past 65,536 copies;
+ * GPUTOPO_NO_MEMORY. */
+GPUTOPO_API gputopo_status gputopo_flows(const gputopo_topology *topology, const uint32_t *from,
+                                         const uint32_t *to, size_t count, uint32_t flags,
+                                         gputopo_flow_set **out);
+
+/* One of those copies, with the rate and the bottleneck that it has among the others. */
+GPUTOPO_API gputopo_status gputopo_flow_get(const gputopo_flow_set *flows, uint32_t index,
+                                            gputopo_copy_info *out);
+
+/* NULL is allowed. */
+GPUTOPO_API void gputopo_flows_close(gputopo_flow_set *flows);
 
 #ifdef __cplusplus
 }

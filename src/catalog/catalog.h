@@ -65,7 +65,9 @@ struct gt_cpu_row {
     uint32_t pcie_gen;
     const char *socket_link;
     uint32_t socket_link_count;
+    double memory_gb_per_s; /* of one socket with every channel filled */
     bool single_socket;
+    bool dual_socket; /* never more than two */
 };
 
 struct gt_vendor_row {

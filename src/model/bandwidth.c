@@ -1,30 +1,30 @@
-#include <gputopo/model.h>
-
-#include "base/abi.h"
-#include "model/model.h"
-
-static double route_bandwidth(const gputopo_topology *topology, uint32_t from, uint32_t to)
-{
-    struct gt_route route;
-    const struct gt_device_row *spec = topology->vertices[from]->resolved.spec;
-    if (from == to)
-        return spec ? spec->memory_gb_per_s * 1e9 : 0;
-    uint32_t slowest = gt_route_direct(topology, from, to, &route)
-                           ? gt_route_slowest_edge(topology, &route)
-                           : GPUTOPO_NONE;
-    if (slowest == GPUTOPO_NONE)
-        return 0;
-    const struct gt_edge *edge = &topology->edges.items[slowest];
-    return edge->rate * (edge->link ? edge->link->efficiency : 1);
-}
+/* The table of one-way rates between devices. */
+#include "model/tables.h"
 
 gputopo_status gt_model_prepare(gputopo_topology *topology)
 {
+    struct gt_model *model = GT_NEW(&topology->machine.arena, struct gt_model, 1);
+    if (!model)
+        return GPUTOPO_NO_MEMORY;
+    topology->model = model;
+    GT_TRY(gt_model_classify(topology, model));
+    GT_TRY(gt_model_calibrate(topology, model));
+    struct gt_copy copy;
+    struct gt_pair *pair = topology->pairs;
     for (uint32_t from = 0; from < topology->device_count; from++)
-        for (uint32_t to = 0; to < topology->device_count; to++)
-            topology->pairs[(size_t)from * topology->device_count + to].bandwidth =
-                route_bandwidth(topology, from, to);
+        for (uint32_t to = 0; to < topology->device_count; to++, pair++)
+            pair->bandwidth = gt_copy_plan(topology, from, to, false, &copy) ? copy.rate : 0;
     return GPUTOPO_OK;
+}
+
+/* Apart, so that the look-up needs no stack frame. */
+__attribute__((noinline)) static gputopo_status
+work_out(const gputopo_topology *topology, uint32_t from, uint32_t to, uint32_t flags, double *out)
+{
+    gputopo_copy_info info = {.size = sizeof info};
+    gputopo_status status = gputopo_copy_get(topology, from, to, flags, &info);
+    *out = info.bandwidth;
+    return status;
 }
 
 gputopo_status gputopo_bandwidth(const gputopo_topology *topology, uint32_t from, uint32_t to,
@@ -32,7 +32,8 @@ gputopo_status gputopo_bandwidth(const gputopo_topology *topology, uint32_t from
 {
     if (!gt_pair_is_valid(topology, from, to, out))
         return gt_pair_refuse(topology, from, to);
-    GT_TRY(gt_check_flags(flags, 0));
+    if (flags)
+        return work_out(topology, from, to, flags, out);
     *out = gt_pair_at(topology, from, to)->bandwidth;
     return *out > 0 ? GPUTOPO_OK : gt_pair_unknown(topology, from, to, "bandwidth");
 }

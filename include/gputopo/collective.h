@@ -1,0 +1,115 @@
+/* How long a collective takes on a set of accelerators. The figures are those that nccl-tests would
+ * print for a healthy, idle system with one process per accelerator. They come from a model, whose
+ * constants may change from one release to the next. base.h has the conventions. */
+#ifndef GPUTOPO_COLLECTIVE_H
+#define GPUTOPO_COLLECTIVE_H
+
+#include <gputopo/base.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef int32_t gputopo_collective;
+enum {
+    GPUTOPO_COLLECTIVE_UNKNOWN = 0,
+    GPUTOPO_COLLECTIVE_ALL_REDUCE = 1,
+    GPUTOPO_COLLECTIVE_ALL_GATHER = 2,
+    GPUTOPO_COLLECTIVE_REDUCE_SCATTER = 3,
+    GPUTOPO_COLLECTIVE_ALLTOALL = 4,
+    GPUTOPO_COLLECTIVE_BROADCAST = 5,
+    GPUTOPO_COLLECTIVE_REDUCE = 6,
+    GPUTOPO_COLLECTIVE_SENDRECV = 7 /* every rank sends to the next at once */
+};
+
+typedef int32_t gputopo_algorithm;
+enum {
+    GPUTOPO_ALGORITHM_AUTO = 0, /* the fastest of those that the vendor's library would try */
+    GPUTOPO_ALGORITHM_RING = 1,
+    GPUTOPO_ALGORITHM_TREE = 2,         /* a chain in each node, two binary trees between nodes */
+    GPUTOPO_ALGORITHM_HIERARCHICAL = 3, /* rings in each node, then rings between nodes */
+    GPUTOPO_ALGORITHM_NVLS = 4,         /* reduction in the NVSwitch; trees between nodes */
+    GPUTOPO_ALGORITHM_DIRECT = 5        /* a message to each peer: alltoall and sendrecv */
+};
+
+/* What takes most of the time. */
+typedef int32_t gputopo_limit;
+enum {
+    GPUTOPO_LIMIT_UNKNOWN = 0,
+    GPUTOPO_LIMIT_LATENCY = 1, /* starting, and filling the pipeline: faster links help little */
+    GPUTOPO_LIMIT_FABRIC = 2,
+    GPUTOPO_LIMIT_HOST = 3, /* PCIe, the link between sockets, or the CPU's network stack */
+    GPUTOPO_LIMIT_NIC = 4,
+    GPUTOPO_LIMIT_NETWORK = 5 /* the uplinks of the network's switches */
+};
+
+/* Flags of a prediction. */
+enum {
+    GPUTOPO_PREDICT_NO_NVLS = 1 /* as under NCCL_NVLS_ENABLE=0 */
+};
+
+/* The accelerators of one job, a rank each, and the rates between them. */
+typedef struct gputopo_communicator gputopo_communicator;
+
+typedef struct gputopo_communicator_info {
+    size_t size;
+    uint64_t ranks;
+    uint32_t nodes;
+    uint32_t groups; /* sets of ranks that only the network joins: nodes, or fabric domains */
+} gputopo_communicator_info;
+
+typedef struct gputopo_prediction {
+    size_t size;
+    double time;
+    double time_low; /* the likely range for a healthy system */
+    double time_high;
+    double algorithm_bandwidth; /* nccl-tests' algbw: bytes / time */
+    double bus_bandwidth;       /* its busbw, which can exceed the rate of every link */
+    const char *bottleneck;     /* "latency", "12 x NVLink 3", "8 x 400 Gb/s infiniband" */
+    const char *caveat; /* a sentence where no measurement backs this hardware; else NULL */
+    gputopo_algorithm algorithm; /* the one used; never GPUTOPO_ALGORITHM_AUTO */
+    gputopo_limit limit;
+} gputopo_prediction;
+
+/* Two or more different accelerators of one machine, in any order; NULL with a count of 0 takes
+ * them all. `flags` must be 0. Sets *out to a handle for gputopo_communicator_close(), or to NULL on
+ * failure. The topology may be closed first.
+ * GPUTOPO_IMPOSSIBLE for fewer than two; GPUTOPO_UNKNOWN if a link that they need has no known rate;
+ * GPUTOPO_NO_MEMORY. */
+GPUTOPO_API gputopo_status gputopo_communicator_open(const gputopo_topology *topology,
+                                                     const uint32_t *devices, size_t device_count,
+                                                     uint32_t flags, gputopo_communicator **out);
+
+/* Releases the handle and every string it gave. NULL is allowed. */
+GPUTOPO_API void gputopo_communicator_close(gputopo_communicator *communicator);
+
+GPUTOPO_API gputopo_status gputopo_communicator_get(const gputopo_communicator *communicator,
+                                                    gputopo_communicator_info *out);
+
+/* `bytes` is nccl-tests' size: for all_gather, reduce_scatter and alltoall the whole array of one
+ * rank, not one peer's share. It allocates nothing, and takes as long for any number of ranks.
+ * GPUTOPO_IMPOSSIBLE if `algorithm` cannot do this collective on these devices. */
+GPUTOPO_API gputopo_status gputopo_collective_predict(const gputopo_communicator *communicator,
+                                                      gputopo_collective collective, uint64_t bytes,
+                                                      gputopo_algorithm algorithm, uint32_t flags,
+                                                      gputopo_prediction *out);
+
+/* An SVG plot of bus bandwidth and its likely range from `least_bytes` (1 or more) to a larger
+ * `most_bytes`, coloured by algorithm. Errors as above, and GPUTOPO_NO_MEMORY. */
+GPUTOPO_API gputopo_status gputopo_collective_plot(const gputopo_communicator *communicator,
+                                                   gputopo_collective collective,
+                                                   uint64_t least_bytes, uint64_t most_bytes,
+                                                   gputopo_algorithm algorithm, uint32_t flags,
+                                                   char **out);
+
+/* "all_reduce", ...; "auto", "ring", ...; "latency", "fabric", ... A number that has no name gives
+ * the name of 0. Static; never NULL. */
+GPUTOPO_API const char *gputopo_collective_name(gputopo_collective collective);
+GPUTOPO_API const char *gputopo_algorithm_name(gputopo_algorithm algorithm);
+GPUTOPO_API const char *gputopo_limit_name(gputopo_limit limit);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,237 @@
+/* Each algorithm as a latency, the bytes that it moves inside and between groups, and the time
+ * that its pipeline takes to fill. docs/collectives.md has the same in formulas. */
+#include "collective/communicator.h"
+
+#define MICROSECOND 1e-6
+#define MIB 1048576.0
+
+/* Paces are of the collective's own size: a link that carries each byte twice has half its rate. */
+struct schedule {
+    double latency_us;
+    struct gt_pace inside;
+    double fill_us;
+    struct gt_pace across;
+    double bulk_us;      /* the large-message protocol's latency over the network */
+    bool hides_latency; /* a ring keeps sending while earlier chunks are on their way */
+};
+
+double gt_bus_factor(gputopo_collective collective, double ranks)
+{
+    switch (collective) {
+    case GPUTOPO_COLLECTIVE_ALL_REDUCE:
+        return 2 * (ranks - 1) / ranks;
+    case GPUTOPO_COLLECTIVE_ALL_GATHER:
+    case GPUTOPO_COLLECTIVE_REDUCE_SCATTER:
+    case GPUTOPO_COLLECTIVE_ALLTOALL:
+        return (ranks - 1) / ranks;
+    default:
+        return 1;
+    }
+}
+
+static bool is_rooted(gputopo_collective collective)
+{
+    return collective == GPUTOPO_COLLECTIVE_BROADCAST || collective == GPUTOPO_COLLECTIVE_REDUCE;
+}
+
+static double passes_of(gputopo_collective collective)
+{
+    return collective == GPUTOPO_COLLECTIVE_ALL_REDUCE ? 2 : 1;
+}
+
+static struct schedule begin(const gputopo_communicator *job, double hops)
+{
+    const struct gt_collective_link_row *row = job->inside.row;
+    return (struct schedule){
+        .latency_us = row->launch_us + hops * row->hop_us,
+        .inside = GT_UNLIMITED,
+        .fill_us = row->fill_us * (job->inside.ranks == 2 ? GT_FACTORS.pair_fill : 1),
+        .across = GT_UNLIMITED,
+    };
+}
+
+/* Adds the network's part of a ring of `steps` steps, of which `crossings` leave a group. */
+static void ring_across(const gputopo_communicator *job, double steps, double crossings,
+                        double traffic, struct schedule *plan)
+{
+    const struct gt_across *across = &job->across;
+    plan->latency_us += crossings * across->row->hop_us;
+    plan->across = gt_pace_times(gt_pace_slower(across->wire, across->host), 1 / traffic);
+    plan->bulk_us = steps * across->row->bulk_step_us;
+    plan->hides_latency = true;
+}
+
+static struct schedule ring(const gputopo_communicator *job, gputopo_collective collective)
+{
+    const struct gt_inside *inside = &job->inside;
+    double ranks = (double)job->ranks, traffic = gt_bus_factor(collective, ranks);
+    double steps = passes_of(collective) * (ranks - 1);
+    double crossings = job->groups > 1 ? fmin(steps, passes_of(collective) * job->groups) : 0;
+    struct schedule plan = begin(job, steps - crossings);
+    plan.inside = gt_pace_times(is_rooted(collective) ? inside->chain : inside->ring, 1 / traffic);
+    if (job->groups == 1)
+        return plan;
+    /* The network takes one hop of each ring off the mesh. */
+    if (inside->is_mesh)
+        plan.inside.rate *= inside->ranks / (inside->ranks - 1.0);
+    ring_across(job, steps, crossings, traffic, &plan);
+    return plan;
+}
+
+/* Two binary trees carry half each, up and down, so a group sends and receives the size twice. Two
+ * groups send it once, but gain from that only where the NICs themselves are the limit. */
+static void tree_across(const gputopo_communicator *job, struct schedule *plan)
+{
+    if (job->groups == 1)
+        return;
+    const struct gt_across *across = &job->across;
+    double levels = ceil(log2(job->groups));
+    plan->latency_us += 2 * levels * across->row->hop_us;
+    plan->bulk_us = levels * across->row->bulk_hop_us;
+    if (job->groups == 2)
+        plan->across = gt_pace_slower(gt_pace_times(across->wire, GT_FACTORS.tree_pair_share),
+                                      gt_pace_times(across->host, 0.5));
+    else
+        plan->across = gt_pace_times(gt_pace_slower(across->wire, across->host),
+                                     GT_FACTORS.tree_across_share / 2);
+}
+
+static struct schedule tree(const gputopo_communicator *job)
+{
+    double ranks = job->inside.ranks;
+    struct schedule plan = begin(job, 2 * (ranks - 1));
+    /* A chain's links carry the size once each way, and chains in many orders share the load. */
+    double traffic = ranks > 1 ? gt_bus_factor(GPUTOPO_COLLECTIVE_ALL_REDUCE, ranks) : 1;
+    plan.inside = gt_pace_times(job->inside.ring, GT_FACTORS.tree_inside_share / traffic);
+    tree_across(job, &plan);
+    return plan;
+}
+
+/* Each rank sends the size once, and gets it back once, reduced. */
+static struct schedule nvls(const gputopo_communicator *job)
+{
+    const struct gt_collective_link_row *row = job->inside.row;
+    double share = job->groups > 1 ? GT_FACTORS.nvls_across_share : 1;
+    struct schedule plan = {
+        .latency_us = row->nvls_us,
+        .inside = gt_pace_times(job->inside.port, row->nvls_efficiency * share),
+        .fill_us = row->nvls_fill_us,
+        .across = GT_UNLIMITED,
+    };
+    tree_across(job, &plan);
+    return plan;
+}
+
+static struct schedule alltoall(const gputopo_communicator *job)
+{
+    double ranks = (double)job->ranks, near = job->inside.ranks;
+    struct schedule plan = begin(job, (near - 1) * GT_FACTORS.peer_hops);
+    plan.inside = gt_pace_times(job->inside.exchange, ranks);
+    if (job->groups > 1) {
+        const struct gt_collective_network_row *row = job->across.row;
+        plan.latency_us += row->hop_us + (ranks - near) * row->peer_us;
+        plan.across = gt_pace_times(job->across.exchange, ranks);
+        plan.bulk_us = row->bulk_hop_us;
+    }
+    return plan;
+}
+
+static struct schedule sendrecv(const gputopo_communicator *job, double bytes)
+{
+    struct schedule plan = begin(job, 1);
+    plan.inside = job->inside.shift;
+    /* A send gets channels in proportion to its size, and it takes many to fill a switch port. */
+    if (job->inside.port.rate > 0)
+        plan.inside.rate *=
+            fmin(1, fmax(GT_FACTORS.send_least_share, bytes / (GT_FACTORS.send_full_mib * MIB)));
+    if (job->groups > 1) {
+        plan.latency_us += job->across.row->hop_us;
+        plan.across = job->across.single;
+        plan.bulk_us = job->across.row->bulk_step_us;
+    }
+    return plan;
+}
+
+static struct gt_cost cost_of(const gputopo_communicator *job, struct schedule plan, double bytes)
+{
+    double inside = bytes / plan.inside.rate, across = bytes / plan.across.rate;
+    double transfer = fmax(inside, across);
+    double busy = fmax(inside + sqrt(inside * plan.fill_us * MICROSECOND), across);
+    if (plan.bulk_us > 0) {
+        /* Small messages pay with bandwidth and large ones with latency, whichever costs less. */
+        double slow = job->across.row->ramp * transfer, late = plan.bulk_us * MICROSECOND;
+        double lost = slow * late / (slow + late);
+        busy = plan.hides_latency ? hypot(busy, lost) : busy + lost;
+    }
+    return (struct gt_cost){plan.latency_us * MICROSECOND + busy, transfer,
+                            gt_pace_slower(plan.inside, plan.across)};
+}
+
+/* Rings inside each group, and then one between groups for each rank's share, one after another. */
+static struct gt_cost hierarchical(const gputopo_communicator *job, gputopo_collective collective,
+                                   double bytes)
+{
+    double ranks = job->inside.ranks, passes = passes_of(collective);
+    struct schedule near = begin(job, passes * (ranks - 1)), far = begin(job, 0);
+    near.inside = gt_pace_times(job->inside.ring, 1 / gt_bus_factor(collective, ranks));
+    double steps = passes * (job->groups - 1);
+    ring_across(job, steps, steps, gt_bus_factor(collective, job->groups), &far);
+    struct gt_cost first = cost_of(job, near, bytes), second = cost_of(job, far, bytes);
+    return (struct gt_cost){first.time + second.time, first.transfer + second.transfer,
+                            gt_pace_slower(first.bottleneck, second.bottleneck)};
+}
+
+struct gt_cost gt_algorithm_cost(const gputopo_communicator *job, gputopo_collective collective,
+                                 gputopo_algorithm algorithm, double bytes)
+{
+    switch (algorithm) {
+    case GPUTOPO_ALGORITHM_RING:
+        return cost_of(job, ring(job, collective), bytes);
+    case GPUTOPO_ALGORITHM_TREE:
+        return cost_of(job, tree(job), bytes);
+    case GPUTOPO_ALGORITHM_HIERARCHICAL:
+        return hierarchical(job, collective, bytes);
+    case GPUTOPO_ALGORITHM_NVLS:
+        return cost_of(job, nvls(job), bytes);
+    default:
+        return cost_of(
+            job, collective == GPUTOPO_COLLECTIVE_ALLTOALL ? alltoall(job) : sendrecv(job, bytes),
+            bytes);
+    }
+}
+
+const char *gt_algorithm_obstacle(const gputopo_communicator *job, gputopo_collective collective,
+                                  gputopo_algorithm algorithm)
+{
+    bool is_direct =
+        collective == GPUTOPO_COLLECTIVE_ALLTOALL || collective == GPUTOPO_COLLECTIVE_SENDRECV;
+    if (algorithm == GPUTOPO_ALGORITHM_DIRECT)
+        return is_direct ? NULL : "is for alltoall and sendrecv only";
+    if (is_direct)
+        return "does not apply: alltoall and sendrecv are always direct";
+    if (algorithm == GPUTOPO_ALGORITHM_RING)
+        return NULL;
+    if (algorithm == GPUTOPO_ALGORITHM_HIERARCHICAL) {
+        if (is_rooted(collective))
+            return "is for all_reduce, all_gather and reduce_scatter only";
+        return job->groups > 1 && job->inside.ranks > 1
+                   ? NULL
+                   : "needs several nodes on a network, with several ranks each";
+    }
+    if (collective != GPUTOPO_COLLECTIVE_ALL_REDUCE)
+        return "is modeled for all_reduce only";
+    if (algorithm == GPUTOPO_ALGORITHM_NVLS &&
+        (job->inside.port.rate <= 0 || job->inside.row->nvls_efficiency <= 0))
+        return "needs the ranks of each node on an NVSwitch of the Hopper generation or later";
+    return NULL;
+}
+
+bool gt_algorithm_is_tried(const gputopo_communicator *job, gputopo_algorithm algorithm)
+{
+    if (algorithm == GPUTOPO_ALGORITHM_HIERARCHICAL)
+        return job->inside.row->is_hierarchical;
+    if (algorithm == GPUTOPO_ALGORITHM_NVLS)
+        return job->groups == 1 ? job->inside.ranks >= GT_FACTORS.nvls_fewest_ranks
+                                : job->inside.ranks > 2 && job->inside.ranks <= GT_FACTORS.nvls_most_ranks;
+    return true;
+}

@@ -1,0 +1,104 @@
+/* The handle, and opening one on a single machine. */
+#include "collective/communicator.h"
+
+#include <stdlib.h>
+
+#include "base/abi.h"
+
+gputopo_status gt_check_ranks(uint64_t ranks)
+{
+    if (ranks < 2)
+        return gt_fail(GPUTOPO_IMPOSSIBLE, "a collective needs two or more accelerators, not %u",
+                       (unsigned)ranks);
+    return GPUTOPO_OK;
+}
+
+gputopo_status gt_communicator_keep(const gputopo_communicator *draft, gputopo_communicator **out)
+{
+    gputopo_communicator *kept = malloc(sizeof *kept);
+    if (!kept)
+        return gt_no_memory();
+    *kept = *draft;
+    kept->arena = (struct gt_arena){0};
+    struct gt_inside *inside = &kept->inside;
+    struct gt_across *across = &kept->across;
+    const char **names[] = {&inside->unmeasured, &inside->port.name,     &inside->ring.name,
+                            &inside->chain.name, &inside->shift.name,    &inside->exchange.name,
+                            &across->wire.name,  &across->exchange.name, &across->host.name,
+                            &across->single.name};
+    for (size_t i = 0; i < GT_COUNT(names); i++)
+        if (*names[i])
+            *names[i] = gt_arena_string(&kept->arena, *names[i]);
+    if (inside->unmeasured)
+        kept->caveat = gt_arena_printf(
+            &kept->arena,
+            "No measured collective on %s backs this prediction; it borrows other links' constants.",
+            inside->unmeasured);
+    if (kept->arena.failed) {
+        gputopo_communicator_close(kept);
+        return GPUTOPO_NO_MEMORY;
+    }
+    *out = kept;
+    return GPUTOPO_OK;
+}
+
+/* Gives the devices in ascending order, which is the order of ranks. */
+static gputopo_status sort_devices(const gputopo_topology *topology, const uint32_t *devices,
+                                   size_t count, uint32_t *sorted, uint32_t *sorted_count)
+{
+    bool is_taken[GT_MAX_DEVICES] = {false};
+    for (size_t i = 0; i < count; i++) {
+        GT_TRY(gt_check_index("device", devices[i], topology->device_count));
+        const char *label = topology->vertices[devices[i]]->label;
+        if (devices[i] >= topology->accelerator_count)
+            return gt_fail(GPUTOPO_INVALID_ARGUMENT, "%s is not an accelerator", label);
+        if (is_taken[devices[i]])
+            return gt_fail(GPUTOPO_INVALID_ARGUMENT, "%s is listed twice", label);
+        is_taken[devices[i]] = true;
+    }
+    *sorted_count = 0;
+    for (uint32_t device = 0; device < topology->accelerator_count; device++)
+        if (!devices || is_taken[device])
+            sorted[(*sorted_count)++] = device;
+    return gt_check_ranks(*sorted_count);
+}
+
+gputopo_status gputopo_communicator_open(const gputopo_topology *topology, const uint32_t *devices,
+                                         size_t device_count, uint32_t flags,
+                                         gputopo_communicator **out)
+{
+    GT_REQUIRE(out);
+    *out = NULL;
+    GT_REQUIRE(topology);
+    if (device_count)
+        GT_REQUIRE(devices);
+    GT_TRY(gt_check_flags(flags, 0));
+    uint32_t sorted[GT_MAX_DEVICES], count;
+    GT_TRY(sort_devices(topology, devices, device_count, sorted, &count));
+    gputopo_communicator draft = {.ranks = count, .nodes = 1, .groups = 1};
+    gputopo_status status = gt_inside_survey(topology, sorted, count, &draft.arena, &draft.inside);
+    if (status == GPUTOPO_OK)
+        status = gt_communicator_keep(&draft, out);
+    gt_arena_release(&draft.arena);
+    return status;
+}
+
+void gputopo_communicator_close(gputopo_communicator *communicator)
+{
+    if (communicator)
+        gt_arena_release(&communicator->arena);
+    free(communicator);
+}
+
+gputopo_status gputopo_communicator_get(const gputopo_communicator *communicator,
+                                        gputopo_communicator_info *out)
+{
+    GT_REQUIRE(communicator);
+    GT_REQUIRE(out);
+    gputopo_communicator_info info = {
+        .ranks = communicator->ranks,
+        .nodes = communicator->nodes,
+        .groups = communicator->groups,
+    };
+    return gt_struct_out(out, &info, sizeof info, GT_SIZE_THROUGH(gputopo_communicator_info, groups));
+}

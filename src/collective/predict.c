@@ -1,0 +1,101 @@
+/* Choosing the algorithm, and the public form of its cost. */
+#include "base/abi.h"
+#include "collective/communicator.h"
+
+static const char *const collective_names[] = {"unknown",  "all_reduce", "all_gather", "reduce_scatter",
+                                               "alltoall", "broadcast",  "reduce",     "sendrecv", NULL};
+static const char *const algorithm_names[] = {"auto", "ring",   "tree", "hierarchical",
+                                              "nvls", "direct", NULL};
+static const char *const limit_names[] = {"unknown", "latency", "fabric", "host",
+                                          "nic",     "network", NULL};
+
+const char *gputopo_collective_name(gputopo_collective collective)
+{
+    return gt_enum_name(collective_names, collective);
+}
+
+const char *gputopo_algorithm_name(gputopo_algorithm algorithm)
+{
+    return gt_enum_name(algorithm_names, algorithm);
+}
+
+const char *gputopo_limit_name(gputopo_limit limit)
+{
+    return gt_enum_name(limit_names, limit);
+}
+
+static gputopo_status check_request(const gputopo_communicator *job, gputopo_collective collective,
+                                    gputopo_algorithm algorithm, uint32_t flags)
+{
+    GT_TRY(gt_check_flags(flags, GPUTOPO_PREDICT_NO_NVLS));
+    if (collective < GPUTOPO_COLLECTIVE_ALL_REDUCE || collective > GPUTOPO_COLLECTIVE_SENDRECV)
+        return gt_fail(GPUTOPO_INVALID_ARGUMENT, "%d is no gputopo_collective", collective);
+    if (algorithm < GPUTOPO_ALGORITHM_AUTO || algorithm > GPUTOPO_ALGORITHM_DIRECT)
+        return gt_fail(GPUTOPO_INVALID_ARGUMENT, "%d is no gputopo_algorithm", algorithm);
+    if (algorithm == GPUTOPO_ALGORITHM_NVLS && (flags & GPUTOPO_PREDICT_NO_NVLS))
+        return gt_fail(GPUTOPO_INVALID_ARGUMENT, "nvls is both asked for and switched off");
+    const char *obstacle = algorithm ? gt_algorithm_obstacle(job, collective, algorithm) : NULL;
+    if (obstacle)
+        return gt_fail(GPUTOPO_IMPOSSIBLE, "the %s algorithm %s", algorithm_names[algorithm],
+                       obstacle);
+    return GPUTOPO_OK;
+}
+
+static gputopo_algorithm fastest(const gputopo_communicator *job, gputopo_collective collective,
+                                 double bytes, uint32_t flags)
+{
+    gputopo_algorithm best = GPUTOPO_ALGORITHM_AUTO;
+    double least = INFINITY;
+    for (gputopo_algorithm each = GPUTOPO_ALGORITHM_RING; each <= GPUTOPO_ALGORITHM_DIRECT; each++) {
+        if (gt_algorithm_obstacle(job, collective, each) || !gt_algorithm_is_tried(job, each) ||
+            (each == GPUTOPO_ALGORITHM_NVLS && (flags & GPUTOPO_PREDICT_NO_NVLS)))
+            continue;
+        double time = gt_algorithm_cost(job, collective, each, bytes).time;
+        if (time < least) {
+            least = time;
+            best = each;
+        }
+    }
+    return best;
+}
+
+/* The factor by which a healthy system may be faster or slower. Latencies differ more than rates. */
+static double likely_factor(const gputopo_communicator *job, struct gt_cost cost)
+{
+    double spread = job->inside.ranks > 1 ? job->inside.row->spread : 0;
+    if (job->inside.unmeasured)
+        spread = fmax(spread, GT_FACTORS.unmeasured_spread);
+    if (job->groups > 1)
+        spread = fmax(spread, job->across.row->spread);
+    double busy = cost.transfer / cost.time;
+    return 1 + busy * spread + (1 - busy) * fmax(spread, GT_FACTORS.latency_spread);
+}
+
+gputopo_status gputopo_collective_predict(const gputopo_communicator *communicator,
+                                          gputopo_collective collective, uint64_t bytes,
+                                          gputopo_algorithm algorithm, uint32_t flags,
+                                          gputopo_prediction *out)
+{
+    GT_REQUIRE(communicator);
+    GT_REQUIRE(out);
+    GT_TRY(check_request(communicator, collective, algorithm, flags));
+    double size = (double)bytes;
+    if (algorithm == GPUTOPO_ALGORITHM_AUTO)
+        algorithm = fastest(communicator, collective, size, flags);
+    struct gt_cost cost = gt_algorithm_cost(communicator, collective, algorithm, size);
+    double factor = likely_factor(communicator, cost);
+    bool is_latency = cost.transfer < cost.time / 2;
+    gputopo_prediction prediction = {
+        .time = cost.time,
+        .time_low = cost.time / factor,
+        .time_high = cost.time * factor,
+        .algorithm_bandwidth = size / cost.time,
+        .bus_bandwidth = size / cost.time * gt_bus_factor(collective, (double)communicator->ranks),
+        .bottleneck = is_latency ? limit_names[GPUTOPO_LIMIT_LATENCY] : cost.bottleneck.name,
+        .caveat = communicator->caveat,
+        .algorithm = algorithm,
+        .limit = is_latency ? GPUTOPO_LIMIT_LATENCY : cost.bottleneck.limit,
+    };
+    return gt_struct_out(out, &prediction, sizeof prediction,
+                         GT_SIZE_THROUGH(gputopo_prediction, limit));
+}

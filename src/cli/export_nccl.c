@@ -1,0 +1,30 @@
+#include <gputopo/nccl.h>
+
+#include "cli/cli.h"
+
+void cli_export_nccl_xml(void);
+
+static void note_what_is_left_out(const gputopo_topology *topology, bool is_guest)
+{
+    if (is_guest) {
+        cli_note("The file lists only the mapped devices. The guest's NUMA nodes are taken to have "
+                 "the host's numbers, unless the map has lines such as \"numa:3 numa:0\".");
+        return;
+    }
+    for (uint32_t i = 0; i < gputopo_device_count(topology); i++) {
+        gputopo_device_info info = cli_device_info(i);
+        if (!info.bus_id)
+            cli_note("%s has no PCI address and is left out.", info.label);
+    }
+}
+
+void cli_export_nccl_xml(void)
+{
+    const gputopo_topology *topology = cli_topology();
+    size_t size = 0;
+    const char *map = cli_value("--map") ? cli_read(cli_value("--map"), &size) : NULL;
+    char *text;
+    cli_check(gputopo_export_nccl_xml(topology, map, size, 0, &text));
+    note_what_is_left_out(topology, map != NULL);
+    cli_print_text(text);
+}

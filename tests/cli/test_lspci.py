@@ -1,0 +1,125 @@
+import json
+
+import pytest
+from lspci_text import H100, HOST, NIC, Function, lspci, server
+
+FIRST_ROW = ["X", "PIX", "PHB", "SYS", "PIX"]
+MATRIX = "\tGPU0\tGPU1\tCPU Affinity\nGPU0\t X \tNV4\t0-7\nGPU1\tNV4\t X \t0-7\n"
+
+
+def topo(gputopo, text):
+    return gputopo.json("topo", "-i", "-", stdin=text)
+
+
+def link_of(gputopo, text, label):
+    devices = json.loads(gputopo.text("export", "-i", "-", stdin=text))["devices"]
+    return next(device for device in devices if device["label"] == label)["pcie"]
+
+
+@pytest.mark.parametrize(
+    "form", [{}, {"numbers": True}, {"names": False}, {"domain": True}, {"root": False}]
+)
+def test_every_form_gives_the_same_machine(gputopo, form):
+    got = topo(gputopo, lspci(server(), **form))
+    assert got["paths"][0] == FIRST_ROW
+    assert [d["numa_node"] for d in got["devices"]] == [0, 0, 0, 1, 0]
+    assert got["devices"][0]["model"].startswith("H100 PCIe")
+    assert got["devices"][4]["network"] == "infiniband"
+    assert any("without root" in note for note in got["notes"]) == ("root" in form)
+
+
+@pytest.mark.parametrize(
+    "paste",
+    [
+        lambda text: text.replace("\n", "\r\n"),
+        lambda text: text.expandtabs(),
+        lambda text: text.replace("\t", "\u00a0 "),
+        lambda text: text.replace("\n\n", "\n").strip(),
+        lambda text: "    " + text.replace("\n", "\n    "),
+        lambda text: f"root@node:~# lspci -vvv\npcilib: sysfs_read_vpd: failed\n{text}root@node:~#",
+    ],
+)
+def test_pasted_text_reads_as_the_file(gputopo, paste):
+    text = lspci(server())
+    assert gputopo.text("export", "-i", "-", stdin=paste(text)) == gputopo.text(
+        "export", "-i", "-", stdin=text
+    )
+
+
+@pytest.mark.parametrize("dump", [False, True])
+def test_link_modes_and_acs_are_kept(gputopo, dump):
+    functions = server()
+    functions["12:00.0"].acs = 0x1D
+    functions["12:00.0"].limit = (4, 16)
+    functions["13:00.0"].current = (4, 8)
+    text = lspci(functions, dump=dump)
+    if dump and "no libpci" in gputopo.run("-i", "-", stdin=text).stderr:
+        pytest.skip("built without libpci")
+    link = link_of(gputopo, text, "GPU0")
+    assert (link["limit"], link["port_limit"], link["current"]) == ("5x16", "4x16", "4x8")
+    assert int(link["acs_control"], 16) == 0x1D
+    assert topo(gputopo, text)["paths"][0][:3] == FIRST_ROW[:3]
+
+
+def test_acs_is_unknown_without_root(gputopo):
+    assert "acs_control" not in link_of(gputopo, lspci(server(), root=False), "GPU0")
+
+
+def test_names_alone_tell_accelerators_from_management_graphics(gputopo):
+    functions = server()
+    amd = "Advanced Micro Devices, Inc. [AMD/ATI]"
+    functions["13:00.0"].identity = (*H100[:2], "NVIDIA Corporation Device", 0x10DE, 0x20B0)
+    functions["14:00.0"].identity = ("VGA compatible controller", 0x300, f"{amd} ES1000", 0, 0)
+    functions["16:00.0"].identity = ("VGA compatible controller", 0x300, "ASPEED Graphics", 0, 0)
+    functions["81:00.0"].identity = ("Display controller", 0x380, f"{amd} [Instinct MI210]", 0, 0)
+    first, second, _ = topo(gputopo, lspci(functions))["devices"]
+    assert "A100" in first["model"] and "MI210" in second["model"]
+
+
+@pytest.mark.parametrize("root", [True, False])
+def test_virtual_functions_are_not_devices(gputopo, root):
+    functions = server()
+    functions["15:00.0"].extra = (
+        "\t\tInitial VFs: 8, Total VFs: 8, Number of VFs: 2, Function Dependency Link: 00\n"
+        "\t\tVF offset: 1, stride: 1, Device ID: 101e\n"
+    )
+    name = "Mellanox Technologies " + ("Device" if root else "mlx5Gen Virtual Function")
+    for address in ("15:00.1", "15:00.2"):
+        functions[address] = Function(address, (*NIC[:2], name, 0x15B3, 0x101E))
+    assert len(topo(gputopo, lspci(functions, root=root))["devices"]) == 5
+
+
+def test_a_guest_without_bridges_is_read(gputopo):
+    host = (*HOST[:2], "Intel Corporation 440FX - 82441FX PMC [Natoma]", 0x8086, 0x1237)
+    listed = [("00:00.0", host), ("10:1c.0", H100), ("10:1d.0", H100)]
+    text = lspci({address: Function(address, what, node=None) for address, what in listed})
+    got = topo(gputopo, text)
+    assert got["paths"][0][1] == "PHB" and got["devices"][0]["numa_node"] is None
+
+
+WHOLE = lspci(server())
+DUMP = lspci(server(), dump=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("-+-[0000:00]-+-00.0  Intel Corporation Device 09a2\n", "lspci -t"),
+        ("".join(line + "\n" for line in WHOLE.splitlines() if line[:1].isdigit()), "without -vvv"),
+        (WHOLE[: WHOLE.index("14:00.0")], "cut off before the devices behind"),
+        (WHOLE[: WHOLE.rindex("\tCapabilities: [40]")], "cut off inside 0000:81:00.0"),
+        (WHOLE[WHOLE.index("\tStatus") :], "line 1: the start"),
+        (WHOLE + WHOLE, "listed twice"),
+        (lspci({a: f for a, f in server().items() if f.identity == H100}), "lspci -d"),
+        (DUMP[:-20], "hex dump is cut off"),
+    ],
+    ids=lambda value: value if len(value) < 40 else "",
+)
+def test_too_little_is_refused_with_the_cause(gputopo, text, cause):
+    assert cause in gputopo.refusal("-i", "-", stdin=text)
+
+
+def test_a_report_that_quotes_lspci_is_read_for_its_matrix(gputopo):
+    quoted = lspci({a: f for a, f in server().items() if a in ("12:00.0", "13:00.0")})
+    report = f"$ lspci -vvv -s 13:00.0\n{quoted}$ nvidia-smi topo -m\n{MATRIX}"
+    assert topo(gputopo, report)["paths"][0] == ["X", "NV4"]

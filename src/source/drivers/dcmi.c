@@ -1,0 +1,215 @@
+/* Ascend NPUs and their HCCS and SIO links, from Huawei's DCMI. */
+#include <dlfcn.h>
+#include <pthread.h>
+
+#include "base/number.h"
+#include "source/drivers/dcmi_abi.h"
+#include "source/drivers/driver.h"
+#include "source/source.h"
+
+enum {
+    VENDOR_HUAWEI = 0x19e5,
+    MAX_CHIPS_PER_CARD = 16
+};
+
+struct functions {
+#define MEMBER(member, symbol, is_required, ...) \
+    int (*member)(__VA_ARGS__); /* NOLINT(bugprone-macro-parentheses) */
+    GT_DCMI_FUNCTIONS(MEMBER)
+};
+
+#define SYMBOL(member, symbol, is_required, ...) \
+    {#symbol, offsetof(struct functions, member), is_required},
+static const struct gt_symbol symbols[] = {GT_DCMI_FUNCTIONS(SYMBOL)};
+
+/* The driver's installer does not put it on the loader's path. */
+static const char *const library_paths[] = {
+    "libdcmi.so",
+    "/usr/local/dcmi/libdcmi.so",
+    "/usr/local/Ascend/driver/lib64/driver/libdcmi.so",
+};
+
+struct npu {
+    int card;
+    int chip;
+    struct gt_vertex *vertex;
+    uint32_t island; /* the lowest NPU that it reaches through HCCS switches, or GPUTOPO_NONE */
+    struct gt_vertex *fabric_switch; /* of the island that it heads */
+};
+
+struct reading {
+    struct gt_machine *machine;
+    struct functions call;
+    struct gt_arena scratch;
+    GT_LIST(struct npu) npus;
+    bool is_complete; /* every chip that DCMI lists was matched */
+};
+
+static void note_no_driver(struct gt_machine *machine, const char *what, const char *why)
+{
+    gt_machine_passing_note(
+        machine, "DCMI %s (%s), so Ascend NPUs are shown by PCI alone, without HCCS.", what, why);
+}
+
+static void note_error(struct gt_machine *machine, const char *what, int error)
+{
+    char why[32];
+    gt_format(why, sizeof why, "error %d", error);
+    note_no_driver(machine, what, why);
+}
+
+/* The PCI id is the same for every 910B; only the chip's name tells them apart. */
+static void describe(const struct reading *reading, const struct npu *npu)
+{
+    const struct functions *call = &reading->call;
+    struct gt_device *device = &npu->vertex->device;
+    struct gt_dcmi_chip chip = {0};
+    int logical = 0;
+    unsigned physical = 0;
+    device->is_accessible = GPUTOPO_ANSWER_YES;
+    if (call->chip && call->chip(npu->card, npu->chip, &chip) == 0 && *chip.name) {
+        chip.name[sizeof chip.name - 1] = '\0';
+        device->model = gt_machine_string(reading->machine, chip.name);
+    }
+    if (call->logical_id && call->physical_id &&
+        call->logical_id(&logical, npu->card, npu->chip) == 0 &&
+        call->physical_id((unsigned)logical, &physical) == 0)
+        device->minor = physical;
+}
+
+static gputopo_status add_chip(struct reading *reading, int card, int chip)
+{
+    struct gt_dcmi_pci pci = {0};
+    int error = reading->call.pci(card, chip, &pci);
+    if (error) {
+        reading->is_complete = false;
+        gt_machine_passing_note(reading->machine, "DCMI cannot read chip %d of card %d (error %d).",
+                                chip, card, error);
+        return GPUTOPO_OK;
+    }
+    struct gt_pci_address address = {(uint32_t)pci.domain, (uint8_t)pci.bus, (uint8_t)pci.device,
+                                     (uint8_t)pci.function, true};
+    struct gt_vertex *vertex = gt_driver_find_device(reading->machine, VENDOR_HUAWEI, address);
+    /* The two chips of a 310P card can be one PCI function, which is one accelerator here. */
+    if (vertex && vertex->device.is_accessible == GPUTOPO_ANSWER_YES)
+        return GPUTOPO_OK;
+    if (!vertex)
+        GT_TRY(
+            gt_driver_add_device(reading->machine, VENDOR_HUAWEI, pci.device_id, address, &vertex));
+    struct npu *npu = GT_APPEND(&reading->scratch, reading->npus);
+    if (!npu)
+        return GPUTOPO_NO_MEMORY;
+    *npu = (struct npu){.card = card, .chip = chip, .vertex = vertex, .island = GPUTOPO_NONE};
+    describe(reading, npu);
+    return GPUTOPO_OK;
+}
+
+static gputopo_status add_card(struct reading *reading, int card)
+{
+    int count = 0, error = reading->call.chip_count(card, &count);
+    if (error) {
+        reading->is_complete = false;
+        gt_machine_passing_note(reading->machine, "DCMI cannot read card %d (error %d).", card,
+                                error);
+        return GPUTOPO_OK;
+    }
+    for (int chip = 0; chip < count && chip < MAX_CHIPS_PER_CARD; chip++)
+        GT_TRY(add_chip(reading, card, chip));
+    return GPUTOPO_OK;
+}
+
+static void merge_islands(struct reading *reading, uint32_t a, uint32_t b)
+{
+    struct npu *npus = reading->npus.items;
+    uint32_t first = npus[a].island == GPUTOPO_NONE ? a : npus[a].island;
+    uint32_t second = npus[b].island == GPUTOPO_NONE ? b : npus[b].island;
+    for (uint32_t i = 0; i < reading->npus.count; i++)
+        if (i == a || i == b || npus[i].island == first || npus[i].island == second)
+            npus[i].island = first < second ? first : second;
+}
+
+static gputopo_status join_pair(struct reading *reading, uint32_t first, uint32_t second)
+{
+    const struct npu *a = &reading->npus.items[first], *b = &reading->npus.items[second];
+    struct gt_fabric_link *link;
+    int type = GT_DCMI_FIRST_UNKNOWN;
+    if (!reading->call.relation ||
+        reading->call.relation(a->card, a->chip, b->card, b->chip, &type) != 0 ||
+        type >= GT_DCMI_FIRST_UNKNOWN) {
+        a->vertex->device.fabric_is_known = b->vertex->device.fabric_is_known = false;
+        gt_machine_passing_note(reading->machine,
+                                "DCMI does not say how some NPUs are joined; those pairs are shown "
+                                "by PCI alone.");
+    } else if (type == GT_DCMI_HCCS_SWITCHED) {
+        merge_islands(reading, first, second);
+    } else if (type == GT_DCMI_HCCS || type == GT_DCMI_SIO) {
+        return gt_machine_link(reading->machine, a->vertex, b->vertex,
+                               type == GT_DCMI_SIO ? "SIO" : "HCCS", &link);
+    }
+    return GPUTOPO_OK;
+}
+
+static gputopo_status join(struct reading *reading)
+{
+    struct npu *npus = reading->npus.items;
+    for (uint32_t i = 0; i < reading->npus.count; i++) {
+        npus[i].vertex->device.fabric_is_known = true;
+        for (uint32_t j = 0; j < i; j++)
+            GT_TRY(join_pair(reading, j, i));
+    }
+    for (uint32_t i = 0; i < reading->npus.count; i++) {
+        struct gt_fabric_link *link;
+        if (npus[i].island == i)
+            GT_TRY(gt_machine_add_fabric_switch(reading->machine, "HCCS", &npus[i].fabric_switch));
+        if (npus[i].island != GPUTOPO_NONE)
+            GT_TRY(gt_machine_link(reading->machine, npus[i].vertex,
+                                   npus[npus[i].island].fabric_switch, "HCCS", &link));
+    }
+    return GPUTOPO_OK;
+}
+
+static gputopo_status read_loaded(struct reading *reading, void *library)
+{
+    int cards[GT_DCMI_MAX_CARDS] = {0}, count = 0;
+    const char *missing = gt_driver_resolve(library, symbols, GT_COUNT(symbols), &reading->call);
+    if (missing) {
+        note_no_driver(reading->machine, "lacks a function", missing);
+        return GPUTOPO_OK;
+    }
+    int error = reading->call.init();
+    if (!error)
+        error = reading->call.cards(&count, cards, GT_DCMI_MAX_CARDS);
+    if (error) {
+        note_error(reading->machine, "did not start", error);
+        return GPUTOPO_OK;
+    }
+    for (int i = 0; i < count && i < GT_DCMI_MAX_CARDS; i++)
+        GT_TRY(add_card(reading, cards[i]));
+    if (reading->is_complete)
+        gt_driver_deny_rest(reading->machine, VENDOR_HUAWEI, "DCMI");
+    return join(reading);
+}
+
+gputopo_status gt_dcmi_read(struct gt_machine *machine)
+{
+    /* DCMI has process-wide state, no promise about threads and no call that shuts it down: so
+     * readings take turns, and it stays loaded. */
+    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+    void *library = NULL;
+    if (!gt_driver_has_devices(machine, VENDOR_HUAWEI))
+        return GPUTOPO_OK;
+    for (size_t i = 0; i < GT_COUNT(library_paths) && !library; i++)
+        library = dlopen(library_paths[i], RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
+    if (!library) {
+        note_no_driver(machine, "could not be loaded",
+                       "libdcmi.so, or a library that it needs, is not on the loader's path");
+        return GPUTOPO_OK;
+    }
+    struct reading reading = {.machine = machine, .is_complete = true};
+    pthread_mutex_lock(&turn);
+    gputopo_status status = read_loaded(&reading, library);
+    pthread_mutex_unlock(&turn);
+    gt_arena_release(&reading.scratch);
+    dlclose(library);
+    return status;
+}

@@ -1,0 +1,136 @@
+/* Loads NVML and matches its GPUs with those on the PCI bus. */
+#include "source/drivers/nvml.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+#include "source/source.h"
+
+#define LIBRARY "libnvidia-ml.so.1"
+#define SYMBOL(member, symbol, is_required, ...) \
+    {#symbol, offsetof(struct gt_nvml_functions, member), is_required},
+
+static const struct gt_symbol symbols[] = {
+    {"nvmlErrorString", offsetof(struct gt_nvml_functions, error_text), true},
+    GT_NVML_FUNCTIONS(SYMBOL)};
+
+const char *gt_nvml_error_text(const struct gt_nvml *nvml, int status)
+{
+    const char *text = nvml->call.error_text(status);
+    return text ? text : "unknown error";
+}
+
+struct gt_pci_address gt_nvml_address(const struct gt_nvml_pci *pci)
+{
+    /* Only the text has the function number. A hidden device's is empty or all Fs. */
+    char text[sizeof pci->bus_id + 1] = "";
+    struct gt_pci_address address;
+    memcpy(text, pci->bus_id, sizeof pci->bus_id);
+    return gt_pci_address_parse(text, &address) ? address : (struct gt_pci_address){0};
+}
+
+const char *gt_nvml_gpu_name(const struct gt_nvml_gpu *gpu, char buffer[GT_PCI_ADDRESS_SIZE])
+{
+    return gpu->vertex->address.known ? gt_pci_address_format(gpu->vertex->address, buffer)
+                                      : "an unknown address";
+}
+
+static void note_no_driver(struct gt_machine *machine, const char *what, const char *why)
+{
+    if (gt_driver_has_devices(machine, GT_VENDOR_NVIDIA))
+        gt_machine_passing_note(machine,
+                                "NVML %s (%s), so NVIDIA GPUs are shown by PCI alone, without "
+                                "NVLink or UUIDs.",
+                                what, why);
+}
+
+static gputopo_status add_gpu(struct gt_nvml *nvml, struct gt_nvml_device *handle,
+                              const struct gt_nvml_pci *pci)
+{
+    struct gt_nvml_gpu *gpu = GT_APPEND(&nvml->scratch, nvml->gpus);
+    if (!gpu)
+        return GPUTOPO_NO_MEMORY;
+    struct gt_pci_address address = gt_nvml_address(pci);
+    gpu->handle = handle;
+    gpu->vertex = gt_driver_find_device(nvml->machine, GT_VENDOR_NVIDIA, address);
+    gpu->is_off_bus = !gpu->vertex || gpu->vertex->device.is_accessible == GPUTOPO_ANSWER_YES;
+    if (gpu->is_off_bus)
+        GT_TRY(gt_driver_add_device(nvml->machine, GT_VENDOR_NVIDIA, pci->id >> 16, address,
+                                    &gpu->vertex));
+    gpu->vertex->device.is_accessible = GPUTOPO_ANSWER_YES;
+    return gt_nvml_describe(nvml, gpu);
+}
+
+static gputopo_status list_gpus(struct gt_nvml *nvml, unsigned count)
+{
+    bool bus_shows_gpus = gt_driver_has_devices(nvml->machine, GT_VENDOR_NVIDIA);
+    bool rest_is_unusable = true;
+    for (unsigned i = 0; i < count && i < GT_MAX_DEVICES; i++) {
+        struct gt_nvml_device *handle = NULL;
+        struct gt_nvml_pci pci = {0};
+        int status = nvml->call.handle(i, &handle);
+        if (status == GT_NVML_OK) {
+            status = nvml->call.pci(handle, &pci);
+            if (status == GT_NVML_OK && !gt_nvml_address(&pci).known)
+                status = GT_NVML_NOT_SUPPORTED;
+            /* Without an address, a GPU that the bus shows too would be listed twice. */
+            if (status == GT_NVML_OK || (status != GT_NVML_GPU_IS_LOST && !bus_shows_gpus)) {
+                GT_TRY(add_gpu(nvml, handle, &pci));
+                continue;
+            }
+            rest_is_unusable = rest_is_unusable && status == GT_NVML_GPU_IS_LOST;
+        } else if (status == GT_NVML_NO_PERMISSION) {
+            continue;
+        }
+        gt_machine_passing_note(nvml->machine, "NVML cannot read its GPU %u (%s).", i,
+                                gt_nvml_error_text(nvml, status));
+    }
+    if (rest_is_unusable)
+        gt_driver_deny_rest(nvml->machine, GT_VENDOR_NVIDIA, "NVML");
+    return GPUTOPO_OK;
+}
+
+static gputopo_status read_started(struct gt_nvml *nvml)
+{
+    unsigned count = 0;
+    int status = nvml->call.count(&count);
+    if (status != GT_NVML_OK) {
+        note_no_driver(nvml->machine, "cannot count the GPUs", gt_nvml_error_text(nvml, status));
+        return GPUTOPO_OK;
+    }
+    GT_TRY(list_gpus(nvml, count));
+    return gt_nvml_join(nvml);
+}
+
+static gputopo_status read_loaded(struct gt_machine *machine, void *library)
+{
+    struct gt_nvml nvml = {.machine = machine};
+    const char *missing = gt_driver_resolve(library, symbols, GT_COUNT(symbols), &nvml.call);
+    if (missing) {
+        note_no_driver(machine, "lacks a function", missing);
+        return GPUTOPO_OK;
+    }
+    int started = nvml.call.init();
+    if (started != GT_NVML_OK) {
+        note_no_driver(machine, "did not start", gt_nvml_error_text(&nvml, started));
+        return GPUTOPO_OK;
+    }
+    gputopo_status status = read_started(&nvml);
+    nvml.call.shutdown();
+    gt_arena_release(&nvml.scratch);
+    return status;
+}
+
+/* Tried even where the bus shows no GPU, as under WSL2. */
+gputopo_status gt_nvml_read(struct gt_machine *machine)
+{
+    void *library = dlopen(LIBRARY, RTLD_LAZY | RTLD_LOCAL);
+    if (!library) {
+        const char *why = dlerror();
+        note_no_driver(machine, "could not be loaded", why ? why : LIBRARY);
+        return GPUTOPO_OK;
+    }
+    gputopo_status status = read_loaded(machine, library);
+    dlclose(library);
+    return status;
+}

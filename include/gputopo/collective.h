@@ -33,14 +33,14 @@ enum {
 };
 
 /* What takes most of the time. */
-typedef int32_t gputopo_limit;
+typedef int32_t gputopo_bound;
 enum {
-    GPUTOPO_LIMIT_UNKNOWN = 0,
-    GPUTOPO_LIMIT_LATENCY = 1, /* starting, and filling the pipeline: faster links help little */
-    GPUTOPO_LIMIT_FABRIC = 2,
-    GPUTOPO_LIMIT_HOST = 3, /* PCIe, the link between sockets, or the CPU's network stack */
-    GPUTOPO_LIMIT_NIC = 4,
-    GPUTOPO_LIMIT_NETWORK = 5 /* the uplinks of the network's switches */
+    GPUTOPO_BOUND_UNKNOWN = 0,
+    GPUTOPO_BOUND_LATENCY = 1, /* starting, and filling the pipeline: faster links help little */
+    GPUTOPO_BOUND_FABRIC = 2,
+    GPUTOPO_BOUND_HOST = 3, /* PCIe, the link between sockets, or the CPU's network stack */
+    GPUTOPO_BOUND_NIC = 4,
+    GPUTOPO_BOUND_NETWORK = 5 /* the uplinks of the network's switches */
 };
 
 /* Flags of a prediction. */
@@ -68,7 +68,7 @@ typedef struct gputopo_prediction {
     const char *bottleneck;     /* "latency", "12 x NVLink 3", "8 x 400 Gb/s infiniband" */
     const char *caveat; /* a sentence where no measurement backs this hardware; else NULL */
     gputopo_algorithm algorithm; /* the one used; never GPUTOPO_ALGORITHM_AUTO */
-    gputopo_limit limit;
+    gputopo_bound bound;
 } gputopo_prediction;
 
 /* Two or more different accelerators of one machine, in any order; NULL with a count of 0 takes
@@ -106,7 +106,7 @@ GPUTOPO_API gputopo_status gputopo_collective_plot(const gputopo_communicator *c
  * the name of 0. Static; never NULL. */
 GPUTOPO_API const char *gputopo_collective_name(gputopo_collective collective);
 GPUTOPO_API const char *gputopo_algorithm_name(gputopo_algorithm algorithm);
-GPUTOPO_API const char *gputopo_limit_name(gputopo_limit limit);
+GPUTOPO_API const char *gputopo_bound_name(gputopo_bound bound);
 
 #ifdef __cplusplus
 }

@@ -12,7 +12,7 @@
 /* A rate that traffic achieves, and what sets it. */
 struct gt_pace {
     double rate;
-    gputopo_limit limit;
+    gputopo_bound bound;
     const char *name;
 };
 
@@ -62,9 +62,9 @@ struct gputopo_communicator {
 };
 
 /* inside.c. `devices` are ascending accelerators; the names in *out are the topology's or
- * in `arena`. GPUTOPO_UNKNOWN, GPUTOPO_NO_MEMORY. */
+ * in `names`. GPUTOPO_UNKNOWN, GPUTOPO_NO_MEMORY. */
 gputopo_status gt_inside_survey(const gputopo_topology *topology, const uint32_t *devices,
-                                uint32_t count, struct gt_arena *arena, struct gt_inside *out);
+                                uint32_t count, struct gt_arena *names, struct gt_inside *out);
 
 /* Makes *inside that of `ranks` accelerators with this edge each to one fabric switch. */
 void gt_inside_switched(const struct gt_edge *port, uint32_t ranks, struct gt_inside *inside);

@@ -43,7 +43,7 @@ static double take_class(const struct gt_edge *edge, struct gt_inside *inside)
 void gt_inside_switched(const struct gt_edge *port, uint32_t ranks, struct gt_inside *inside)
 {
     *inside = (struct gt_inside){.ranks = ranks};
-    inside->port = (struct gt_pace){port->rate, GPUTOPO_LIMIT_FABRIC, port->name};
+    inside->port = (struct gt_pace){port->rate, GPUTOPO_BOUND_FABRIC, port->name};
     inside->ring = gt_pace_times(inside->port, take_class(port, inside));
     inside->chain = inside->shift = inside->ring;
     inside->exchange = gt_pace_times(inside->ring, inside->row->exchange_share / (ranks - 1));
@@ -84,17 +84,18 @@ static gputopo_status fill_mesh(const struct gt_mesh *mesh, double efficiency,
     double cut;
     GT_TRY(gt_mesh_narrowest_cut(mesh, &cut));
     const struct gt_edge *edge = mesh->slowest;
-    const char *name = gt_arena_printf(mesh->arena, "%.0f x %s", cut / edge->rate * edge->count,
+    const char *name = gt_arena_printf(mesh->names, "%.0f x %s", cut / edge->rate * edge->count,
                                        edge->link ? edge->link->name : edge->fabric);
-    inside->ring = inside->chain = (struct gt_pace){cut * efficiency, GPUTOPO_LIMIT_FABRIC, name};
+    inside->ring = inside->chain = (struct gt_pace){cut * efficiency, GPUTOPO_BOUND_FABRIC, name};
     return name ? GPUTOPO_OK : GPUTOPO_NO_MEMORY;
 }
 
-static gputopo_status survey_links(const struct gt_mesh *mesh, struct gt_inside *inside)
+static gputopo_status survey_links(struct gt_mesh *mesh, struct gt_inside *inside)
 {
     uint32_t *order = GT_NEW(mesh->arena, uint32_t, mesh->count);
     if (!order)
         return GPUTOPO_NO_MEMORY;
+    GT_TRY(gt_mesh_find_links(mesh));
     GT_TRY(gt_mesh_ring(mesh, order, &inside->is_mesh));
     double efficiency = mesh->slowest ? take_class(mesh->slowest, inside) : inside->row->efficiency;
     GT_TRY(pace_around(mesh, NULL, mesh->count, efficiency, &inside->shift));
@@ -103,13 +104,13 @@ static gputopo_status survey_links(const struct gt_mesh *mesh, struct gt_inside 
         return fill_mesh(mesh, efficiency, inside);
     GT_TRY(pace_around(mesh, order, mesh->count, efficiency, &inside->ring));
     GT_TRY(pace_around(mesh, order, mesh->count - 1, efficiency, &inside->chain));
-    if (inside->ring.limit == GPUTOPO_LIMIT_HOST)
+    if (inside->ring.bound == GPUTOPO_BOUND_HOST)
         inside->row = gt_collective_pcie_class();
     return GPUTOPO_OK;
 }
 
 gputopo_status gt_inside_survey(const gputopo_topology *topology, const uint32_t *devices,
-                                uint32_t count, struct gt_arena *arena, struct gt_inside *out)
+                                uint32_t count, struct gt_arena *names, struct gt_inside *out)
 {
     const struct gt_edge *port = common_switch_port(topology, devices, count);
     *out = (struct gt_inside){.ranks = count, .row = gt_collective_pcie_class()};
@@ -120,7 +121,9 @@ gputopo_status gt_inside_survey(const gputopo_topology *topology, const uint32_t
         gt_inside_switched(port, count, out);
         return GPUTOPO_OK;
     }
-    struct gt_mesh mesh;
-    GT_TRY(gt_mesh_build(topology, devices, count, arena, &mesh));
-    return survey_links(&mesh, out);
+    struct gt_arena work = {0};
+    struct gt_mesh mesh = {.topology = topology, .devices = devices, .count = count, .arena = &work, .names = names};
+    gputopo_status status = survey_links(&mesh, out);
+    gt_arena_release(&work);
+    return status;
 }

@@ -8,13 +8,12 @@ enum {
     MOST_SEARCH_STEPS = 1 << 15
 };
 
-gputopo_status gt_mesh_build(const gputopo_topology *topology, const uint32_t *devices,
-                             uint32_t count, struct gt_arena *arena, struct gt_mesh *out)
+gputopo_status gt_mesh_find_links(struct gt_mesh *mesh)
 {
-    *out = (struct gt_mesh){.topology = topology, .devices = devices, .count = count};
-    out->arena = arena;
-    out->rates = GT_NEW(arena, double, (size_t)count * count);
-    if (!out->rates)
+    const gputopo_topology *topology = mesh->topology;
+    const uint32_t *devices = mesh->devices, count = mesh->count;
+    mesh->rates = GT_NEW(mesh->arena, double, (size_t)count * count);
+    if (!mesh->rates)
         return GPUTOPO_NO_MEMORY;
     for (uint32_t a = 0; a < count; a++) {
         for (uint32_t b = 0; b < a; b++) {
@@ -23,9 +22,9 @@ gputopo_status gt_mesh_build(const gputopo_topology *topology, const uint32_t *d
                 !gt_route_fabric(topology, devices[a], devices[b], &route) || route.length != 1)
                 continue;
             const struct gt_edge *edge = &topology->edges.items[route.edges[0]];
-            out->rates[(size_t)a * count + b] = out->rates[(size_t)b * count + a] = edge->rate;
-            if (edge->rate > 0 && (!out->slowest || edge->rate < out->slowest->rate))
-                out->slowest = edge;
+            mesh->rates[(size_t)a * count + b] = mesh->rates[(size_t)b * count + a] = edge->rate;
+            if (edge->rate > 0 && (!mesh->slowest || edge->rate < mesh->slowest->rate))
+                mesh->slowest = edge;
         }
     }
     return GPUTOPO_OK;

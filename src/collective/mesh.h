@@ -11,11 +11,12 @@ struct gt_mesh {
     uint32_t count;
     double *rates;                 /* count squared: nominal, 0 without a link */
     const struct gt_edge *slowest; /* of those links; NULL if there are none */
-    struct gt_arena *arena;
+    struct gt_arena *arena;        /* for the work */
+    struct gt_arena *names;        /* for the names of bottlenecks, which outlive it */
 };
 
-gputopo_status gt_mesh_build(const gputopo_topology *topology, const uint32_t *devices,
-                             uint32_t count, struct gt_arena *arena, struct gt_mesh *out);
+/* Fills `rates` and `slowest`; the caller has set the rest. */
+gputopo_status gt_mesh_find_links(struct gt_mesh *mesh);
 
 static inline double gt_mesh_rate(const struct gt_mesh *mesh, uint32_t a, uint32_t b)
 {

@@ -6,7 +6,7 @@ static const char *const collective_names[] = {"unknown",  "all_reduce", "all_ga
                                                "alltoall", "broadcast",  "reduce",     "sendrecv", NULL};
 static const char *const algorithm_names[] = {"auto", "ring",   "tree", "hierarchical",
                                               "nvls", "direct", NULL};
-static const char *const limit_names[] = {"unknown", "latency", "fabric", "host",
+static const char *const bound_names[] = {"unknown", "latency", "fabric", "host",
                                           "nic",     "network", NULL};
 
 const char *gputopo_collective_name(gputopo_collective collective)
@@ -19,9 +19,9 @@ const char *gputopo_algorithm_name(gputopo_algorithm algorithm)
     return gt_enum_name(algorithm_names, algorithm);
 }
 
-const char *gputopo_limit_name(gputopo_limit limit)
+const char *gputopo_bound_name(gputopo_bound bound)
 {
-    return gt_enum_name(limit_names, limit);
+    return gt_enum_name(bound_names, bound);
 }
 
 static gputopo_status check_request(const gputopo_communicator *job, gputopo_collective collective,
@@ -91,11 +91,11 @@ gputopo_status gputopo_collective_predict(const gputopo_communicator *communicat
         .time_high = cost.time * factor,
         .algorithm_bandwidth = size / cost.time,
         .bus_bandwidth = size / cost.time * gt_bus_factor(collective, (double)communicator->ranks),
-        .bottleneck = is_latency ? limit_names[GPUTOPO_LIMIT_LATENCY] : cost.bottleneck.name,
+        .bottleneck = is_latency ? bound_names[GPUTOPO_BOUND_LATENCY] : cost.bottleneck.name,
         .caveat = communicator->caveat,
         .algorithm = algorithm,
-        .limit = is_latency ? GPUTOPO_LIMIT_LATENCY : cost.bottleneck.limit,
+        .bound = is_latency ? GPUTOPO_BOUND_LATENCY : cost.bottleneck.bound,
     };
     return gt_struct_out(out, &prediction, sizeof prediction,
-                         GT_SIZE_THROUGH(gputopo_prediction, limit));
+                         GT_SIZE_THROUGH(gputopo_prediction, bound));
 }

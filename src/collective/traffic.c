@@ -1,5 +1,7 @@
 #include "collective/traffic.h"
 
+#include "model/model.h"
+
 /* For each direction: the streams, and what streams the other way cost it. */
 struct gt_edge_traffic {
     double streams[2];
@@ -45,13 +47,11 @@ static void add_route(struct gt_traffic *traffic, uint32_t from, uint32_t to, do
 /* NCCL keeps peer copies below the host bridge unless it is told otherwise. */
 static bool goes_direct(const gputopo_topology *topology, uint32_t from, uint32_t to)
 {
-    const struct gt_pair *pair = gt_pair_at(topology, from, to);
-    const struct gt_device_row *spec = topology->vertices[from]->resolved.spec;
-    if (pair->path == GPUTOPO_PATH_FABRIC || topology->machine.peer_access == GPUTOPO_ANSWER_YES)
-        return true;
-    return (pair->path == GPUTOPO_PATH_PIX || pair->path == GPUTOPO_PATH_PXB) &&
-           pair->peer_access != GPUTOPO_ANSWER_NO && topology->machine.peer_access != GPUTOPO_ANSWER_NO &&
-           !(spec && spec->pcie_peer_access && spec->pcie_peer_access[0] == 'n');
+    gputopo_path path = gt_pair_at(topology, from, to)->path;
+    gputopo_origin origin;
+    return gt_peer_access(topology, from, to, &origin) != GPUTOPO_ANSWER_NO &&
+           (path == GPUTOPO_PATH_FABRIC || path == GPUTOPO_PATH_PIX || path == GPUTOPO_PATH_PXB ||
+            origin == GPUTOPO_ORIGIN_STATED);
 }
 
 void gt_traffic_add(struct gt_traffic *traffic, uint32_t from, uint32_t to)
@@ -122,9 +122,9 @@ gputopo_status gt_traffic_pace(const struct gt_traffic *traffic, double fabric_e
                            is_fabric ? "fabric's rate in a catalog file"
                                      : "accelerator's model or the PCIe generation");
         struct gt_pace pace = {edge->rate * efficiency_of(edge, fabric_efficiency) / busiest,
-                               is_fabric ? GPUTOPO_LIMIT_FABRIC : GPUTOPO_LIMIT_HOST, edge->name};
+                               is_fabric ? GPUTOPO_BOUND_FABRIC : GPUTOPO_BOUND_HOST, edge->name};
         if (pace.rate < out->rate && load->is_staged)
-            pace.name = gt_arena_printf(traffic->mesh->arena, "%s, through host memory", edge->name);
+            pace.name = gt_arena_printf(traffic->mesh->names, "%s, through host memory", edge->name);
         *out = gt_pace_slower(*out, pace);
     }
     if (isinf(out->rate))

@@ -1,0 +1,362 @@
+#include "export/diagram/layout.h"
+
+#include <math.h>
+
+enum {
+    NARROWEST_BOX = 76,
+    NODE_GAP = 14,
+    SOCKET_GAP = 28,
+    SOCKET_TO_NODE = 3,
+    NODE_TO_BRIDGE = 16,
+    PASSING_LANE = 16, /* for an accelerator's line, left of the stack above it */
+    TURN_ROOM = 18,
+    TALLEST_STACK = 4,
+    WIDEST_FLAT_LAYOUT = 1500,
+    ROW_COUNT = GT_MAX_PCIE_DEPTH + 1
+};
+
+#define EACH_CHILD(child, layout, block) \
+    for (struct gt_block *child = block_of(layout, (block)->vertex->resolved.first_child); child; \
+         (child) = block_of(layout, (child)->vertex->resolved.next_sibling))
+
+static struct gt_block *block_of(const struct gt_layout *layout, const struct gt_vertex *vertex)
+{
+    return vertex ? &layout->blocks[vertex->index] : NULL;
+}
+
+static bool is_stack(const struct gt_block *block)
+{
+    return block->card.role == GT_CARD_NIC && !block->is_below_in_stack;
+}
+
+static bool has_own_column(const struct gt_block *block)
+{
+    return !block->is_below_in_stack && !block->is_above_accelerator;
+}
+
+/* Stacks. */
+
+static bool has_same_link(const gputopo_topology *topology, const struct gt_vertex *a,
+                          const struct gt_vertex *b)
+{
+    const struct gt_edge *left = gt_uplink(topology, a), *right = gt_uplink(topology, b);
+    return left->name == right->name && left->rate == right->rate &&
+           left->origin == right->origin && a->is_inferred == b->is_inferred;
+}
+
+static void stack_nics(struct gt_layout *layout, struct gt_block *parent, uint32_t tallest)
+{
+    const gputopo_topology *topology = layout->description->topology;
+    EACH_CHILD(top, layout, parent) {
+        if (!is_stack(top))
+            continue;
+        struct gt_block *last = top;
+        bool is_shared = gt_shares_uplink(topology, top->vertex);
+        uint32_t height = 1;
+        for (const struct gt_vertex *nic = top->vertex->resolved.next_sibling;
+             nic && height < tallest; nic = nic->resolved.next_sibling) {
+            struct gt_block *next = block_of(layout, nic);
+            if (!is_stack(next) || !has_same_link(topology, top->vertex, nic))
+                continue;
+            is_shared = is_shared || gt_shares_uplink(topology, nic);
+            last = last->next_in_stack = next;
+            next->is_below_in_stack = true;
+            height++;
+        }
+        if (height > 1)
+            top->link = gt_link_card(layout->description, gt_uplink(topology, top->vertex),
+                                     is_shared ? "per card" : "each");
+    }
+}
+
+/* Spreads the NICs evenly over the accelerators beside them, if there are any. */
+static uint32_t stack_height_for(const struct gt_layout *layout, const struct gt_block *parent)
+{
+    uint32_t nics = 0, accelerators = 0;
+    EACH_CHILD(child, layout, parent) {
+        nics += child->card.role == GT_CARD_NIC;
+        accelerators += child->card.role == GT_CARD_ACCELERATOR;
+    }
+    uint32_t columns = (nics + TALLEST_STACK - 1) / TALLEST_STACK;
+    columns = accelerators > columns && nics > 2 ? accelerators : columns;
+    return columns ? (nics + columns - 1) / columns : 1;
+}
+
+static void raise_stacks(struct gt_layout *layout, struct gt_block *parent)
+{
+    /* Among siblings, the accelerators come first. */
+    struct gt_block *host = block_of(layout, parent->vertex->resolved.first_child);
+    EACH_CHILD(child, layout, parent)
+        if (is_stack(child) && host->card.role == GT_CARD_ACCELERATOR) {
+            host->stack_above = child;
+            child->is_above_accelerator = true;
+            host = block_of(layout, host->vertex->resolved.next_sibling);
+        }
+}
+
+static double stack_height(const struct gt_block *top)
+{
+    double height = 0;
+    for (; top; top = top->next_in_stack)
+        height += top->card.height;
+    return height;
+}
+
+/* Columns. */
+
+struct gt_block *gt_lane_owner(const struct gt_layout *layout, const struct gt_edge *edge)
+{
+    struct gt_vertex *const *vertices = layout->description->topology->vertices;
+    const struct gt_vertex *node = vertices[edge->b], *branch = vertices[edge->a];
+    if (edge->kind != GPUTOPO_EDGE_FABRIC || node->kind != GPUTOPO_VERTEX_NUMA_NODE)
+        return NULL;
+    while (branch->parent && branch->parent != node)
+        branch = branch->parent;
+    return block_of(layout, branch->parent ? branch : node);
+}
+
+bool gt_lane_is_adjacent(const struct gt_layout *layout, const struct gt_edge *edge)
+{
+    const struct gt_block *owner = gt_lane_owner(layout, edge);
+    const struct gt_vertex *vertex = layout->blocks[edge->a].vertex;
+    while (vertex->parent && vertex != owner->vertex && !vertex->resolved.next_sibling)
+        vertex = vertex->parent;
+    return vertex->parent && vertex == owner->vertex;
+}
+
+static double lanes_width(const struct gt_layout *layout, const struct gt_block *block)
+{
+    return block->lane_count * (layout->lane_width + GT_GAP);
+}
+
+/* The width of the columns below a block whose children have been measured. */
+static double width_below(const struct gt_layout *layout, const struct gt_block *block,
+                          uint32_t *column_count)
+{
+    double width = block->vertex->parent ? 0 : lanes_width(layout, block);
+    *column_count = 0;
+    EACH_CHILD(child, layout, block)
+        if (has_own_column(child)) {
+            width += child->box.width + GT_GAP + lanes_width(layout, child);
+            ++*column_count;
+        }
+    return width - GT_GAP;
+}
+
+static double measure(struct gt_layout *layout, struct gt_block *block)
+{
+    uint32_t column_count;
+    double width = fmax(NARROWEST_BOX, fmax(block->card.width, block->link.width));
+    EACH_CHILD(child, layout, block)
+        if (has_own_column(child))
+            measure(layout, child);
+    if (block->next_in_stack)
+        width = fmax(width, measure(layout, block->next_in_stack));
+    if (block->stack_above)
+        width = fmax(width, PASSING_LANE + fmax(block->link.width,
+                                                measure(layout, block->stack_above)));
+    return block->box.width = fmax(width, width_below(layout, block, &column_count));
+}
+
+static void place(struct gt_layout *layout, struct gt_block *block, double x, double width)
+{
+    uint32_t column_count;
+    double spare = width - width_below(layout, block, &column_count);
+    block->box.x = x;
+    block->box.width = width;
+    block->line_x = x + (block->stack_above ? PASSING_LANE : width) / 2;
+    if (block->next_in_stack)
+        place(layout, block->next_in_stack, x, width);
+    if (block->stack_above)
+        place(layout, block->stack_above, x + PASSING_LANE, width - PASSING_LANE);
+    EACH_CHILD(child, layout, block)
+        if (has_own_column(child)) {
+            place(layout, child, x, child->box.width + spare / column_count);
+            child->lane_x = x + child->box.width + GT_GAP;
+            x = child->lane_x + lanes_width(layout, child);
+        }
+    block->lane_x = x;
+}
+
+static double place_node(struct gt_layout *layout, struct gt_block *node, double x, double least)
+{
+    place(layout, node, x, fmax(measure(layout, node), least));
+    return x + node->box.width + NODE_GAP;
+}
+
+/* The socket's NUMA nodes that lead nowhere share one box, after the others. */
+static double place_socket(struct gt_layout *layout, uint32_t first, double x)
+{
+    struct gt_description *description = layout->description;
+    const struct gt_numa_node *numa = &description->nodes[first]->numa;
+    struct gt_socket_block *socket = &layout->sockets[layout->socket_count++];
+    uint32_t idle[GT_MAX_NUMA_NODES], idle_count = 0, end = gt_socket_end(description, first);
+    *socket = (struct gt_socket_block){.box.x = x, .is_linked = !numa->is_unplaced};
+    if (numa->package != GPUTOPO_NONE)
+        socket->card = gt_socket_card(description, numa->package);
+    for (uint32_t i = first; i < end; i++) {
+        struct gt_block *node = block_of(layout, description->nodes[i]);
+        if (node->vertex->resolved.first_child || node->lane_count || end == first + 1)
+            x = place_node(layout, node, x, socket->card.width);
+        else
+            idle[idle_count++] = node->vertex->index;
+    }
+    if (idle_count) {
+        layout->blocks[idle[0]].card = gt_idle_nodes_card(description, idle, idle_count);
+        x = place_node(layout, &layout->blocks[idle[0]], x, socket->card.width);
+    }
+    layout->right = x - NODE_GAP;
+    socket->box.width = layout->right - socket->box.x;
+    return layout->right + SOCKET_GAP;
+}
+
+static void place_columns(struct gt_layout *layout)
+{
+    double x = GT_MARGIN;
+    layout->socket_count = 0;
+    for (uint32_t i = 0; i < layout->description->node_count;
+         i = gt_socket_end(layout->description, i))
+        x = place_socket(layout, i, x);
+}
+
+/* Rows. */
+
+struct row {
+    double link_room; /* above it */
+    double height;
+    double y;
+};
+
+struct rows {
+    struct row nodes;
+    struct row bridges[ROW_COUNT];
+    struct row nics;
+    struct row accelerators;
+};
+
+static struct row *row_of(struct rows *rows, const struct gt_block *block)
+{
+    switch (block->card.role) {
+    case GT_CARD_NUMA_NODE:
+        return &rows->nodes;
+    case GT_CARD_NIC:
+        return &rows->nics;
+    case GT_CARD_ACCELERATOR:
+        return &rows->accelerators;
+    default:
+        return &rows->bridges[block->row];
+    }
+}
+
+static double place_row(struct row *row, double y)
+{
+    row->y = y + row->link_room;
+    return row->y + row->height;
+}
+
+static void size_rows(const struct gt_layout *layout, struct rows *rows)
+{
+    for (uint32_t i = 0; i < layout->description->topology->vertex_count; i++) {
+        const struct gt_block *block = &layout->blocks[i];
+        if (block->box.width == 0)
+            continue;
+        struct row *row = row_of(rows, block);
+        double room = block->link.line_count ? block->link.height + 2 * GT_STUB : NODE_TO_BRIDGE;
+        row->height = fmax(row->height, stack_height(block));
+        row->link_room = fmax(row->link_room, block->vertex->parent ? room : 0);
+    }
+}
+
+static void place_rows(struct gt_layout *layout, double y, bool has_raised_stacks)
+{
+    struct rows rows = {0};
+    double socket_height = 0;
+    size_rows(layout, &rows);
+    for (uint32_t i = 0; i < layout->socket_count; i++)
+        socket_height = fmax(socket_height, layout->sockets[i].card.height);
+    for (uint32_t i = 0; i < layout->socket_count; i++) {
+        struct gt_socket_block *socket = &layout->sockets[i];
+        socket->box.height = socket->card.height;
+        socket->box.y = socket->card.line_count || !socket_height
+                            ? y
+                            : y + socket_height + SOCKET_TO_NODE;
+    }
+    y = place_row(&rows.nodes, socket_height > 0 ? y + socket_height + SOCKET_TO_NODE : y);
+    for (uint32_t i = 0; i < ROW_COUNT; i++)
+        y = place_row(&rows.bridges[i], y);
+
+    if (has_raised_stacks)
+        y = place_row(&rows.nics, y);
+    else
+        rows.accelerators.link_room = fmax(rows.accelerators.link_room, rows.nics.link_room);
+    rows.accelerators.link_room += layout->turn_room;
+    layout->bottom = place_row(&rows.accelerators, y);
+    layout->accelerator_top = rows.accelerators.y;
+    if (!has_raised_stacks)
+        rows.nics.y = rows.accelerators.y;
+
+    /* In a stack, each NIC has a higher index than the one above it. */
+    for (uint32_t i = 0; i < layout->description->topology->vertex_count; i++) {
+        struct gt_block *block = &layout->blocks[i];
+        const struct row *row = row_of(&rows, block);
+        if (block->box.width == 0)
+            continue;
+        block->box.y = block->is_below_in_stack ? block->box.y : row->y;
+        block->box.height = row == &rows.nics ? block->card.height : row->height;
+        if (block->next_in_stack)
+            block->next_in_stack->box.y = gt_bottom_of(block->box);
+        layout->bottom = fmax(layout->bottom, gt_bottom_of(block->box));
+    }
+}
+
+static void make_block(struct gt_layout *layout, const struct gt_vertex *vertex)
+{
+    struct gt_description *description = layout->description;
+    struct gt_block *block = block_of(layout, vertex);
+    block->vertex = vertex;
+    block->card = gt_vertex_card(description, vertex);
+    for (const struct gt_vertex *above = vertex; above; above = above->parent)
+        block->row += above->kind == GPUTOPO_VERTEX_PCIE_SWITCH;
+    if (vertex->parent && vertex->kind != GPUTOPO_VERTEX_HOST_BRIDGE)
+        block->link =
+            gt_link_card(description, gt_uplink(description->topology, vertex),
+                         gt_shares_uplink(description->topology, vertex) ? "per card" : NULL);
+}
+
+bool gt_layout_tree(struct gt_layout *layout, struct gt_description *description, double top)
+{
+    const gputopo_topology *topology = description->topology;
+    *layout = (struct gt_layout){
+        .description = description,
+        .blocks = GT_NEW(&description->arena, struct gt_block, topology->vertex_count),
+        .sockets = GT_NEW(&description->arena, struct gt_socket_block, description->node_count + 1),
+    };
+    if (!layout->blocks || !layout->sockets)
+        return false;
+    for (uint32_t i = 0; i < topology->vertex_count; i++)
+        make_block(layout, topology->vertices[i]);
+    for (uint32_t i = 0; i < topology->vertex_count; i++)
+        stack_nics(layout, &layout->blocks[i], stack_height_for(layout, &layout->blocks[i]));
+    for (uint32_t i = 0; i < topology->edges.count; i++) {
+        const struct gt_edge *edge = &topology->edges.items[i];
+        struct gt_block *owner = gt_lane_owner(layout, edge);
+        if (owner) {
+            owner->lane_count++;
+            layout->turn_room = gt_lane_is_adjacent(layout, edge) ? layout->turn_room : TURN_ROOM;
+            layout->lane_width =
+                fmax(layout->lane_width, gt_link_card(description, edge, NULL).width);
+        }
+    }
+
+    bool has_raised_stacks = false;
+    place_columns(layout);
+    if (layout->right > WIDEST_FLAT_LAYOUT) {
+        for (uint32_t i = 0; i < topology->vertex_count; i++)
+            raise_stacks(layout, &layout->blocks[i]);
+        for (uint32_t i = 0; i < topology->accelerator_count; i++)
+            has_raised_stacks = has_raised_stacks || layout->blocks[i].stack_above;
+        place_columns(layout);
+    }
+    place_rows(layout, top, has_raised_stacks);
+    return !description->arena.failed;
+}

@@ -4,12 +4,12 @@
 #include <string.h>
 
 enum {
-    SIDE_PADDING = 7,
+    SIDE_PADDING = 6,
     TOP_PADDING = 5,
-    WRAP_WIDTH = 84,
+    WRAP_WIDTH = 68,
     WIDEST_LINE = 190,
     MOST_MODEL_LINES = 3,
-    LONGEST_CPU_LIST = 28
+    LONGEST_CPU_LIST = 32
 };
 
 const struct gt_card_style gt_card_styles[] = {
@@ -61,8 +61,7 @@ static void add_line(struct gt_description *description, struct gt_card *card, c
         return;
     struct gt_svg_font font = font_of(card, card->line_count);
     bool is_boxed = card->role != GT_CARD_LINK;
-    text = gt_shorten(description, font, text,
-                      card->role == GT_CARD_SOCKET ? 2 * WIDEST_LINE : WIDEST_LINE);
+    text = gt_shorten(description, font, text, WIDEST_LINE);
     card->width =
         fmax(card->width, ceil(gt_svg_text_width(font, text)) + (is_boxed ? 2 * SIDE_PADDING : 0));
     card->height += line_height(font) + (is_boxed && !card->line_count ? 2 * TOP_PADDING : 0);
@@ -98,11 +97,16 @@ static const char *shorten_cpus(struct gt_description *description, const char *
     return cut == last ? words : gt_say(description, "%.*s,…%s", (int)(cut - words), words, last);
 }
 
-static void add_cpus(struct gt_description *description, struct gt_card *card, const char *list)
+static void add_cpus(struct gt_description *description, struct gt_card *card,
+                     const struct gt_vertex *node)
 {
-    if (list)
-        add_line(description, card,
-                 shorten_cpus(description, gt_say(description, "CPUs %s", list)));
+    if (!node->resolved.cpu_list)
+        return;
+    const char *whole = gt_say(description, "CPUs %s", node->resolved.cpu_list);
+    const char *shown = shorten_cpus(description, whole);
+    add_line(description, card, shown);
+    if (shown != whole)
+        add_line(description, card, gt_say(description, "%u in all", gt_cpuset_count(node->cpus)));
 }
 
 static void describe_device(struct gt_description *description, struct gt_card *card,
@@ -110,12 +114,14 @@ static void describe_device(struct gt_description *description, struct gt_card *
 {
     const char *name = device->device.name, *bus_id = device->resolved.bus_id;
     bool is_named = name && strcmp(name, device->label) != 0;
+    if (bus_id && device->address.domain == 0)
+        bus_id += strlen("0000:");
     if (gt_is_accelerator(device)) {
         add_wrapped(description, card, gt_device_model(device));
         add_line(description, card, bus_id);
     } else {
         add_line(description, card, is_named ? name : bus_id);
-        add_line(description, card, gt_say_port(description, device));
+        add_wrapped(description, card, gt_say_port(description, device));
     }
     if (device->device.partitions.count)
         add_line(description, card,
@@ -145,7 +151,7 @@ struct gt_card gt_vertex_card(struct gt_description *description, const struct g
     } else if (vertex->kind == GPUTOPO_VERTEX_NUMA_NODE) {
         add_line(description, &card, vertex->numa.is_unplaced ? "NUMA node not known" : NULL);
         add_line(description, &card, vertex->numa.is_memory_only ? "no CPUs" : NULL);
-        add_cpus(description, &card, vertex->resolved.cpu_list);
+        add_cpus(description, &card, vertex);
     }
     return card;
 }
@@ -154,22 +160,6 @@ struct gt_card gt_socket_card(struct gt_description *description, uint32_t packa
 {
     struct gt_card card = {.role = GT_CARD_SOCKET};
     add_line(description, &card, gt_say(description, "Socket %u", package));
-    return card;
-}
-
-struct gt_card gt_idle_nodes_card(struct gt_description *description, const uint32_t *nodes,
-                                  uint32_t count)
-{
-    struct gt_card card = {.role = GT_CARD_NUMA_NODE};
-    struct gt_cpuset cpus = {0};
-    for (uint32_t i = 0; i < count; i++) {
-        const struct gt_vertex *node = description->topology->vertices[nodes[i]];
-        card.is_dashed |= node->is_inferred;
-        if (node->cpus)
-            gt_cpuset_or(&cpus, node->cpus);
-    }
-    add_line(description, &card, gt_say_vertices(description, nodes, count));
-    add_cpus(description, &card, gt_cpuset_list(&description->arena, &cpus));
     return card;
 }
 
@@ -210,8 +200,8 @@ void gt_card_paint(struct gt_text *svg, const struct gt_card *card, struct gt_sv
 
 struct gt_svg_pen gt_link_class_pen(const struct gt_description *description, uint32_t index)
 {
-    static const char *const colours[] = {GT_SVG_GREEN, GT_SVG_RED, GT_SVG_BLUE, GT_SVG_AMBER,
-                                          GT_SVG_PURPLE};
+    static const char *const colours[] = {GT_SVG_GREEN, GT_SVG_BLUE, GT_SVG_AMBER, GT_SVG_PURPLE,
+ GT_SVG_RED};
     const struct gt_link_class *class = &description->link_classes.items[index];
     double fastest = 0;
     for (uint32_t i = 0; i < description->link_classes.count; i++)

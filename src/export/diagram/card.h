@@ -41,10 +41,6 @@ struct gt_card {
 struct gt_card gt_vertex_card(struct gt_description *description, const struct gt_vertex *vertex);
 struct gt_card gt_socket_card(struct gt_description *description, uint32_t package);
 
-/* One card for a socket's NUMA nodes that have no devices. */
-struct gt_card gt_idle_nodes_card(struct gt_description *description, const uint32_t *nodes,
-                                  uint32_t count);
-
 /* An edge's name and speed. `remark` may be NULL. */
 struct gt_card gt_link_card(struct gt_description *description, const struct gt_edge *edge,
                             const char *remark);

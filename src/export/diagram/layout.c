@@ -3,7 +3,7 @@
 #include <math.h>
 
 enum {
-    NARROWEST_BOX = 76,
+    NARROWEST_BOX = 68,
     NODE_GAP = 14,
     SOCKET_GAP = 28,
     SOCKET_TO_NODE = 3,
@@ -102,6 +102,11 @@ static double stack_height(const struct gt_block *top)
     return height;
 }
 
+static uint32_t stack_count(const struct gt_block *top)
+{
+    return top ? 1 + stack_count(top->next_in_stack) : 0;
+}
+
 /* Columns. */
 
 struct gt_block *gt_lane_owner(const struct gt_layout *layout, const struct gt_edge *edge)
@@ -184,28 +189,45 @@ static double place_node(struct gt_layout *layout, struct gt_block *node, double
     return x + node->box.width + NODE_GAP;
 }
 
-/* The socket's NUMA nodes that lead nowhere share one box, after the others. */
+static bool is_idle(const struct gt_block *node)
+{
+    return !node->vertex->resolved.first_child && !node->lane_count;
+}
+
+/* NUMA nodes that lead nowhere come last, in stacks. */
+static double place_idle_nodes(struct gt_layout *layout, uint32_t first, uint32_t end, double x,
+                               double least)
+{
+    struct gt_block *top = NULL, *last = NULL;
+    for (uint32_t i = first, height = 0; i < end; i++) {
+        struct gt_block *node = block_of(layout, layout->description->nodes[i]);
+        if (!is_idle(node))
+            continue;
+        node->is_below_in_stack = height++ % TALLEST_STACK != 0;
+        if (top && node->is_below_in_stack) {
+            last->next_in_stack = node;
+        } else {
+            x = top ? place_node(layout, top, x, least) : x;
+            top = node;
+        }
+        last = node;
+    }
+    return top ? place_node(layout, top, x, least) : x;
+}
+
 static double place_socket(struct gt_layout *layout, uint32_t first, double x)
 {
     struct gt_description *description = layout->description;
     const struct gt_numa_node *numa = &description->nodes[first]->numa;
     struct gt_socket_block *socket = &layout->sockets[layout->socket_count++];
-    uint32_t idle[GT_MAX_NUMA_NODES], idle_count = 0, end = gt_socket_end(description, first);
+    uint32_t end = gt_socket_end(description, first);
     *socket = (struct gt_socket_block){.box.x = x, .is_linked = !numa->is_unplaced};
     if (numa->package != GPUTOPO_NONE)
         socket->card = gt_socket_card(description, numa->package);
-    for (uint32_t i = first; i < end; i++) {
-        struct gt_block *node = block_of(layout, description->nodes[i]);
-        if (node->vertex->resolved.first_child || node->lane_count || end == first + 1)
-            x = place_node(layout, node, x, socket->card.width);
-        else
-            idle[idle_count++] = node->vertex->index;
-    }
-    if (idle_count) {
-        layout->blocks[idle[0]].card = gt_idle_nodes_card(description, idle, idle_count);
-        x = place_node(layout, &layout->blocks[idle[0]], x, socket->card.width);
-    }
-    layout->right = x - NODE_GAP;
+    for (uint32_t i = first; i < end; i++)
+        if (!is_idle(block_of(layout, description->nodes[i])))
+            x = place_node(layout, block_of(layout, description->nodes[i]), x, socket->card.width);
+    layout->right = place_idle_nodes(layout, first, end, x, socket->card.width) - NODE_GAP;
     socket->box.width = layout->right - socket->box.x;
     return layout->right + SOCKET_GAP;
 }
@@ -229,6 +251,7 @@ struct row {
 
 struct rows {
     struct row nodes;
+    uint32_t tallest_node_stack;
     struct row bridges[ROW_COUNT];
     struct row nics;
     struct row accelerators;
@@ -262,7 +285,9 @@ static void size_rows(const struct gt_layout *layout, struct rows *rows)
             continue;
         struct row *row = row_of(rows, block);
         double room = block->link.line_count ? block->link.height + 2 * GT_STUB : NODE_TO_BRIDGE;
-        row->height = fmax(row->height, stack_height(block));
+        row->height = fmax(row->height, row == &rows->nics ? stack_height(block) : block->card.height);
+        if (row == &rows->nodes && stack_count(block) > rows->tallest_node_stack)
+            rows->tallest_node_stack = stack_count(block);
         row->link_room = fmax(row->link_room, block->vertex->parent ? room : 0);
     }
 }
@@ -285,6 +310,9 @@ static void place_rows(struct gt_layout *layout, double y, bool has_raised_stack
     for (uint32_t i = 0; i < ROW_COUNT; i++)
         y = place_row(&rows.bridges[i], y);
 
+    /* A link on its way to a lane must pass below the stacks of NUMA nodes. */
+    if (layout->turn_room > 0)
+        y = fmax(y, rows.nodes.y + rows.tallest_node_stack * rows.nodes.height);
     if (has_raised_stacks)
         y = place_row(&rows.nics, y);
     else
@@ -295,7 +323,7 @@ static void place_rows(struct gt_layout *layout, double y, bool has_raised_stack
     if (!has_raised_stacks)
         rows.nics.y = rows.accelerators.y;
 
-    /* In a stack, each NIC has a higher index than the one above it. */
+    /* In a stack, each vertex has a higher index than the one above it. */
     for (uint32_t i = 0; i < layout->description->topology->vertex_count; i++) {
         struct gt_block *block = &layout->blocks[i];
         const struct row *row = row_of(&rows, block);

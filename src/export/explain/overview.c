@@ -106,8 +106,8 @@ static void describe_tier(struct overview *overview, gputopo_vertex_kind kind, c
             gt_text_printf(&overview->words, " %s %s has %s.", total == 1 ? "The" : "Each", noun,
                            load);
         else
-            gt_text_printf(&overview->words, " %s %s %s.", gt_say_vertices(description, alike, count),
-                           count == 1 ? "has" : "each have", load);
+            gt_text_printf(&overview->words, " %s%s has %s.", count == 1 ? "" : "Each of ",
+                           gt_say_vertices(description, alike, count), load);
     }
     if (left)
         gt_text_printf(&overview->words, " The diagram shows the rest, %s.",
@@ -147,6 +147,24 @@ static void describe_unplaced(struct overview *overview)
                        gt_say_vertices(overview->description, overview->members, count));
 }
 
+/* The accelerators that have a link of this class. */
+static const char *say_linked(struct overview *overview, uint32_t class)
+{
+    struct gt_description *description = overview->description;
+    const gputopo_topology *topology = description->topology;
+    bool is_linked[GT_MAX_DEVICES] = {0};
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < topology->edges.count; i++)
+        if (description->class_of_edge[i] == class)
+            is_linked[topology->edges.items[i].a] = true;
+    for (uint32_t i = 0; i < topology->accelerator_count; i++)
+        if (is_linked[i])
+            overview->members[count++] = i;
+    return count > 1 && count == topology->accelerator_count
+               ? gt_say(description, "each %s", gt_accelerator_noun(topology))
+               : gt_say_vertices(description, overview->members, count);
+}
+
 static void describe_link_class(struct overview *overview, uint32_t index)
 {
     struct gt_description *description = overview->description;
@@ -156,18 +174,15 @@ static void describe_link_class(struct overview *overview, uint32_t index)
     uint32_t count = 0, accelerators = topology->accelerator_count;
     for (uint32_t i = 0; i < topology->edges.count; i++)
         count += description->class_of_edge[i] == index;
-    gt_text_printf(&overview->words, " A link of %s%s ", link,
-                   class->is_inferred ? " (inferred)" : "");
-    if (class->far_end != GPUTOPO_VERTEX_DEVICE)
-        gt_text_printf(&overview->words, "joins %s to %s.",
-                       count == accelerators ? gt_say(description, "each %s", noun)
-                                             : say_count(description, count, noun),
-                       class->far_end == GPUTOPO_VERTEX_NUMA_NODE ? "a CPU" : "a fabric switch");
-    else if (count > 1 && count == accelerators * (accelerators - 1) / 2)
-        gt_text_printf(&overview->words, "joins every pair of %ss directly.", noun);
+    const char *doubt = class->is_inferred ? ", inferred" : "";
+    bool is_mesh = count > 1 && count == accelerators * (accelerators - 1) / 2;
+    if (class->far_end == GPUTOPO_VERTEX_DEVICE)
+        gt_text_printf(&overview->words, " Direct links (%s%s) join %s of %ss.", link, doubt,
+                       is_mesh ? "every pair" : say_count(description, count, "pair"), noun);
     else
-        gt_text_printf(&overview->words, "joins %s of %ss directly.",
-                       say_count(description, count, "pair"), noun);
+        gt_text_printf(&overview->words, " Links (%s%s) join %s to %s.", link, doubt,
+                       say_linked(overview, index),
+                       class->far_end == GPUTOPO_VERTEX_NUMA_NODE ? "a CPU" : "a fabric switch");
 }
 
 static void describe_inferred(struct overview *overview)
@@ -191,6 +206,13 @@ static bool nodes_are_sockets(const struct gt_description *description)
     return description->node_count == description->counts.sockets;
 }
 
+static void end_paragraph(struct overview *overview, struct gt_text *text)
+{
+    const char *words = gt_say_text(overview->description, &overview->words);
+    gt_text_puts(text, *words && text->length ? "\n" : "");
+    gt_put_paragraph(text, 0, 0, words);
+}
+
 void gt_write_overview(struct gt_description *description, struct gt_text *text)
 {
     struct overview overview = {
@@ -201,6 +223,7 @@ void gt_write_overview(struct gt_description *description, struct gt_text *text)
     if (!overview.members)
         return;
     describe_totals(&overview);
+    end_paragraph(&overview, text);
     if (description->topology->device_count) {
         describe_tier(&overview, GPUTOPO_VERTEX_NUMA_NODE,
                       overview.nodes_are_sockets ? "socket" : "NUMA node");
@@ -208,8 +231,9 @@ void gt_write_overview(struct gt_description *description, struct gt_text *text)
         describe_tier(&overview, GPUTOPO_VERTEX_PCIE_SWITCH, "PCIe switch");
     }
     describe_unplaced(&overview);
+    end_paragraph(&overview, text);
     for (uint32_t i = 0; i < description->link_classes.count; i++)
         describe_link_class(&overview, i);
     describe_inferred(&overview);
-    gt_put_paragraph(text, 0, 0, gt_say_text(description, &overview.words));
+    end_paragraph(&overview, text);
 }

@@ -66,6 +66,11 @@ GPUTOPO_API gputopo_status gputopo_copy_route(const gputopo_topology *topology, 
                                               uint32_t to, uint32_t flags, uint32_t *edges,
                                               size_t *edge_count);
 
+/* The vertex of the NUMA node whose memory is nearest a device. Where the source does not say, it
+ * is the vertex that stands for "not known", which a copy takes to be local. */
+GPUTOPO_API gputopo_status gputopo_host_vertex(const gputopo_topology *topology, uint32_t device,
+                                               uint32_t *vertex);
+
 /* Whether two devices can reach each other's memory: as the options state, else as the driver
  * reports, else by the catalog. Where the answer is unknown, the model takes it that they can.
  * `origin` may be NULL. */
@@ -75,6 +80,12 @@ GPUTOPO_API gputopo_status gputopo_peer_access(const gputopo_topology *topology,
 
 /* "link", "port", "memory", "cpu", "staging", "engine", "measured" or "unknown". Static. */
 GPUTOPO_API const char *gputopo_limit_name(gputopo_limit limit);
+
+/* The accelerators' bandwidth and latency tables as heat maps in one SVG document, for
+ * gputopo_text_free(). `flags` must be 0. GPUTOPO_IMPOSSIBLE without accelerators;
+ * GPUTOPO_OVER_LIMIT past 128 of them; GPUTOPO_NO_MEMORY. */
+GPUTOPO_API gputopo_status gputopo_export_heatmap(const gputopo_topology *topology, uint32_t flags,
+                                                  char **out);
 
 /* Copies that run at the same time. */
 typedef struct gputopo_flow_set gputopo_flow_set;

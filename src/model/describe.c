@@ -110,3 +110,13 @@ gputopo_status gputopo_copy_route(const gputopo_topology *topology, uint32_t fro
         return gt_pair_unknown(topology, from, to, "bandwidth");
     return gt_array_out(edges, edge_count, copy.edges, copy.edge_count, sizeof *edges);
 }
+
+gputopo_status gputopo_host_vertex(const gputopo_topology *topology, uint32_t device,
+                                   uint32_t *vertex)
+{
+    GT_REQUIRE(topology);
+    GT_REQUIRE(vertex);
+    GT_TRY(gt_check_index("device", device, topology->device_count));
+    *vertex = topology->model->ends[device].home;
+    return GPUTOPO_OK;
+}

@@ -1,0 +1,93 @@
+/* Several copies at once. */
+#include <limits.h>
+#include <string.h>
+
+#include "cli/copies.h"
+
+static void parse_flow(const char *word, uint32_t *from, uint32_t *to)
+{
+    const char *comma = strchr(word, ',');
+    if (!comma || comma == word || !comma[1] || strchr(comma + 1, ','))
+        cli_fail("\"%s\" is not a flow; give its two ends as FROM,TO, such as numa:0,GPU1", word);
+    size_t length = (size_t)(comma - word);
+    *from = cli_endpoint(memcpy(cli_alloc(length + 1, 1), word, length));
+    *to = cli_endpoint(comma + 1);
+}
+
+static int widest_label(const uint32_t *vertices, uint32_t count)
+{
+    size_t width = strlen("From");
+    for (uint32_t i = 0; i < count; i++) {
+        size_t length = strlen(cli_vertex_label(vertices[i]));
+        width = length > width ? length : width;
+    }
+    return (int)width;
+}
+
+static gputopo_copy_info *share(const uint32_t *from, const uint32_t *to, uint32_t count,
+                                uint32_t flags)
+{
+    gputopo_copy_info *flows = cli_alloc(count, sizeof *flows);
+    gputopo_flow_set *set;
+    cli_check(gputopo_flows(cli_topology(), from, to, count, flags, &set));
+    for (uint32_t i = 0; i < count; i++) {
+        flows[i].size = sizeof *flows;
+        cli_check(gputopo_flow_get(set, i, &flows[i]));
+    }
+    gputopo_flows_close(set);
+    return flows;
+}
+
+static int run(void)
+{
+    uint32_t count = (uint32_t)cli_operand_count();
+    uint32_t flags = cli_value("--staged") ? GPUTOPO_COPY_STAGED : 0;
+    uint32_t *from = cli_alloc(2 * (size_t)count, sizeof *from), *to = from + count;
+    for (uint32_t i = 0; i < count; i++)
+        parse_flow(cli_operands()[i], &from[i], &to[i]);
+    const gputopo_copy_info *flows = share(from, to, count, flags);
+
+    cJSON *list = cli_wants_json() ? cli_json_array(cli_json(), "flows") : NULL;
+    int width = widest_label(from, 2 * count);
+    double total = 0;
+    if (!list)
+        cli_print("%-*s  %-*s  %8s  %8s  Bottleneck\n", width, "From", width, "To", "GB/s", "Alone");
+    for (uint32_t i = 0; i < count; i++) {
+        double alone = cli_copy(from[i], to[i], flags).bandwidth;
+        total += flows[i].bandwidth;
+        if (!flags)
+            cli_note_assumed_peer_access(from[i], to[i]);
+        if (!list) {
+            cli_print("%-*s  %-*s  %8.1f  %8.1f  %s\n", width, cli_vertex_label(from[i]), width,
+                      cli_vertex_label(to[i]), flows[i].bandwidth / 1e9, alone / 1e9,
+                      cli_bottleneck(&flows[i]));
+            continue;
+        }
+        cJSON *object = cli_json_object(list, NULL);
+        cli_json_string(object, "from", cli_vertex_label(from[i]));
+        cli_json_string(object, "to", cli_vertex_label(to[i]));
+        cli_json_copy(object, &flows[i]);
+        cli_json_figure(object, "gb_per_s_alone", alone / 1e9);
+    }
+    if (list)
+        cli_json_figure(cli_json(), "gb_per_s", total / 1e9);
+    else
+        cli_print("%-*s  %8.1f\n", 2 * width + 2, "Total", total / 1e9);
+    return CLI_DONE;
+}
+
+const struct cli_command cli_flows = {
+    .name = "flows",
+    .operands = "FROM,TO ...",
+    .summary = "the rate and bottleneck of each of several copies that run at once",
+    .examples = "  gputopo flows numa:0,GPU0 numa:0,GPU1 numa:0,GPU2 -i pcie-8\n"
+                "  gputopo flows 0,1 1,2 2,3 3,0 --staged -i dgx-1\n",
+    .options =
+        (const struct cli_option[]){
+            {"--staged", NULL, "go through host memory even with peer access"},
+            {0},
+        },
+    .fewest_operands = 1,
+    .most_operands = INT_MAX,
+    .run = run,
+};

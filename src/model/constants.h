@@ -48,6 +48,7 @@ struct gt_wire_row {
 
 /* What holds for every machine. There is one row. */
 struct gt_common_row {
+    const char *name;
     double staged_efficiency;
     double one_socket_staged_efficiency;
     double one_socket_staged_duplex;

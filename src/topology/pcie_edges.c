@@ -76,6 +76,12 @@ static void choose_mode(struct context *context, const struct gt_vertex *vertex,
         current = mode_with_rate(context, link->seen_rate,
                                  lower_known(own.generation, context->cpu_generation), &ambiguous);
 
+    /* A card with a switch of its own also drops lanes when idle. */
+    bool may_be_narrowed = idler && idler != vertex && current.generation &&
+                           current.generation <= HIGHEST_IDLE_GENERATION;
+    if (may_be_narrowed)
+        current.width = 0;
+
     edge->origin = GPUTOPO_ORIGIN_REPORTED;
     bool may_be_idle =
         idler && (link->limit.generation || current.generation <= HIGHEST_IDLE_GENERATION);

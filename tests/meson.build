@@ -18,6 +18,7 @@ endforeach
 test_environment = {
   'GPUTOPO': gputopo_command.full_path(),
   'GPUTOPO_BUILD': meson.project_build_root(),
+  'GPUTOPO_HAS_LIBPCI': libpci.found().to_string(),
   'PYTHONDONTWRITEBYTECODE': '1',
 }
 test_needs = [gputopo_command, examples]

@@ -76,6 +76,7 @@ struct gt_vendor_row {
     const char *kind;                    /* of its accelerators */
     const char *const *classes;          /* accelerator classes beyond 0302 and 12xx */
     const char *const *not_accelerators; /* device ids of management and virtual graphics */
+    const char *const *emulated_bridges; /* device ids whose link figures a hypervisor makes up */
     const char *integrated_address;      /* where a CPU's own graphics sit */
 };
 
@@ -146,6 +147,8 @@ const struct gt_cpu_row *gt_catalog_cpu(const char *model);
 const struct gt_vendor_row *gt_catalog_vendor(uint32_t vendor_id);
 const struct gt_nic_row *gt_catalog_nic(uint32_t vendor_id, uint32_t device_id);
 const struct gt_system_row *gt_catalog_system(const char *name);
+
+bool gt_catalog_is_emulated_bridge(uint32_t vendor_id, uint32_t device_id);
 
 /* Whether a PCI class and subclass can be an accelerator's or a NIC's. */
 bool gt_class_may_be_device(uint32_t class_id);

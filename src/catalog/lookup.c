@@ -102,6 +102,12 @@ const struct gt_vendor_row *gt_catalog_vendor(uint32_t vendor_id)
     return NULL;
 }
 
+bool gt_catalog_is_emulated_bridge(uint32_t vendor_id, uint32_t device_id)
+{
+    const struct gt_vendor_row *vendor = gt_catalog_vendor(vendor_id);
+    return vendor && includes_hex(vendor->emulated_bridges, device_id);
+}
+
 const struct gt_nic_row *gt_catalog_nic(uint32_t vendor_id, uint32_t device_id)
 {
     for (uint32_t i = 0; i < gt_nic_row_count; i++)

@@ -166,7 +166,7 @@ static void find_entry(cJSON *root, const char *name)
         snprintf(no_link, sizeof no_link, "%s", gputopo_last_error());
     if (gputopo_catalog_find_device(catalog, name, &device, &device_matches) != GPUTOPO_OK &&
         !link_matches)
-        cli_fail("%s\n  %s", no_link, gputopo_last_error());
+        cli_fail("%s\n  and %s", gputopo_last_error(), no_link);
     /* "SXM2" is a link's whole name, but "MI50" only a part of one. */
     bool is_link = !device_matches || (link_matches && strcasecmp(link.name, name) == 0);
     uint32_t matches = is_link ? link_matches : device_matches;

@@ -135,7 +135,7 @@ static void note_missing_fabric(gputopo_topology *topology, const uint32_t *neig
     if (bridged.count > 1)
         gt_machine_passing_note(
             &topology->machine,
-            "The %s takes a %s bridge; the source cannot show whether one is fitted.",
+            "The %s can take a bridge (%s); the source cannot show whether one is fitted.",
             bridged.first->resolved.spec->name, bridged.first->resolved.spec->fabric_link);
 }
 

@@ -13,6 +13,7 @@ BUILD = Path(os.environ.get("GPUTOPO_BUILD", Path(__file__).parents[2] / "build"
 class Command:
     build = BUILD
     path = Path(os.environ.get("GPUTOPO", BUILD / "gputopo"))
+    has_libpci = os.environ.get("GPUTOPO_HAS_LIBPCI", "true") == "true"
 
     def run(self, *args, stdin="", env=None):
         """The finished process, whatever its status. `stdin` is text or bytes."""

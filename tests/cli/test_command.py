@@ -1,2 +1,186 @@
-def test_version(gputopo):
+"""The command line: options, sources, output and the catalog."""
+
+import json
+import resource
+import subprocess
+
+import pytest
+
+
+def test_version_and_help(gputopo):
     assert gputopo.text("--version").startswith("gputopo 1.")
+    assert "Examples:" in gputopo.text("--help")
+    assert "gputopo path GPU0" in gputopo.text("path", "--help")
+
+
+def test_the_matrix_has_the_layout_of_nvidia_smi(gputopo):
+    lines = gputopo.text("-i", "hgx-a100-4").splitlines()
+    assert lines[0].split()[:2] == ["GPU0", "GPU1"]
+    assert lines[0].endswith("NUMA Affinity")
+    assert lines[1].split() == ["GPU0", "X", "NV4", "NV4", "NV4", "PHB", "SYS", "SYS", "SYS", "48-63,112-127", "3"]
+    assert "  NV4  = Over NVLink, 4 links bonded" in lines
+    assert "  NIC1: cxi1" in lines
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["topo -m --fmt json", "--topo -fmt json", "-topo --format=json", "--fmt json --topology"],
+)
+def test_habits_from_other_tools(gputopo, words):
+    topo = json.loads(gputopo.text(*words.split(), "-i", "atlas-800-910b"))
+    assert [d["label"] for d in topo["devices"]] == [f"NPU{i}" for i in range(8)]
+    assert (topo["paths"][0][1], topo["pcie_paths"][0][1], topo["hops"][0][1]) == ("HCCS", "PHB", 1)
+
+
+def test_mp_ignores_fabrics(gputopo):
+    assert "NV" not in gputopo.text("topo", "-mp", "-i", "dgx-1")
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("--gpu a100", "no option --gpu"),
+        ("topo -i", "needs a value"),
+        ("node.xml", "-i"),
+        ("topo extra", "does not expect"),
+        ("path GPU0 -i dgx-1", "A B"),
+        ("path GPU0 GPU9 -i dgx-1", "GPU9"),
+        ("-mp catalog", "no option -mp"),
+        ("--fmt yaml", "normal or json"),
+        ("-i dgx-1 --pcie fast", "--pcie"),
+        ("-i dgx-1 --pcie 9", "generation 9"),
+        ("-i dgx-1 --gpu-model H900", "nearest"),
+        ("-i dgx-9", "no such file, and no built-in system"),
+        ("-i missing.xml", "missing.xml: No such file"),
+        ("-i -", "standard input: the input is empty"),
+        ("-i /dev/zero", "32 MiB"),
+        ("export -i dgx-1 --map x", "--as nccl-xml"),
+        ("catalog nonesuch", "no accelerator"),
+    ],
+)
+def test_mistakes_are_named(gputopo, words, cause):
+    assert cause in gputopo.refusal(*words.split())
+
+
+def test_endless_input_is_refused(gputopo):
+    with subprocess.Popen(["yes"], stdout=subprocess.PIPE) as endless:
+        done = subprocess.run([gputopo.path, "-i", "-"], stdin=endless.stdout, capture_output=True)
+        endless.kill()
+    assert done.returncode == 2
+    assert b"32 MiB" in done.stderr
+
+
+def test_utf16_is_named(gputopo):
+    snapshot = gputopo.text("export", "-i", "dgx-1")
+    assert "UTF-16" in gputopo.refusal("-i", "-", stdin=snapshot.encode("utf-16"))
+
+
+def test_a_snapshot_keeps_what_was_stated(gputopo):
+    stated = ["-i", "dgx-a100", "--gpu-model", "H100 SXM", "--pcie", "3"]
+    snapshot = gputopo.text("export", "--as", "snapshot", *stated)
+    for question in (["topo"], ["path", "GPU0", "NIC0"]):
+        assert gputopo.json(*question, "-i", "-", stdin=snapshot) == gputopo.json(
+            *question, *stated
+        )
+
+
+def test_notes_go_to_stderr_and_into_json(gputopo):
+    done = gputopo.run("catalog", "a100", "--fmt", "json")
+    assert json.loads(done.stdout)["notes"] == [done.stderr.removeprefix("note: ").strip()]
+
+
+def test_a_failed_write_leaves_the_old_file(gputopo, tmp_path):
+    old = tmp_path / "node.json"
+    old.write_text("kept")
+    done = subprocess.run(
+        [gputopo.path, "export", "-i", "dgx-2", "-o", old],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)),
+        capture_output=True,
+    )
+    assert done.returncode == 2
+    assert b"cannot write" in done.stderr
+    gputopo.refusal("export", "-i", "dgx-9", "-o", old)
+    assert old.read_text() == "kept"
+    assert list(tmp_path.iterdir()) == [old]
+    assert gputopo.text("export", "-i", "dgx-2", "-o", old) == ""
+    assert json.loads(old.read_text())["name"] == "dgx-2"
+
+
+def test_a_full_disk_and_a_closed_pipe_are_errors(gputopo):
+    assert "No space left" in gputopo.refusal("-i", "dgx-1", "-o", "/dev/full")
+    with subprocess.Popen(["true"], stdin=subprocess.PIPE) as reader:
+        reader.wait()
+        done = subprocess.run(
+            [gputopo.path, "catalog"], stdout=reader.stdin, stderr=subprocess.PIPE
+        )
+    assert done.returncode == 2
+    assert b"Broken pipe" in done.stderr
+
+
+def test_catalog_entries(gputopo):
+    v100 = gputopo.json("catalog", "TESLA", "V100", "SXM2")
+    keys = (
+        "architecture",
+        "clock_mhz",
+        "fp32_gflops",
+        "memory_gb_per_s",
+        "pcie_gen",
+        "fabric_gb_per_s",
+    )
+    assert [v100[key] for key in keys] == ["Volta", 1530, 15700, 900, 3, 150]
+    assert "pcie_gen" in v100["unconfirmed"]
+    assert "3?" in gputopo.text("catalog", "V100 SXM2")
+    assert gputopo.json("catalog", "SXM2")["gb_per_s"] == 150
+    assert gputopo.json("catalog", "NVLink1")["device_gb_per_s"] == 80
+    assert "DGX-2" in gputopo.json("catalog", "dgx-2")["description"]
+    listing = gputopo.text("catalog")
+    for entries in (gputopo.json("catalog")[key] for key in ("devices", "links", "systems")):
+        assert entries
+        assert all(entry["name"] in listing for entry in entries)
+
+
+def test_a_catalog_file_adds_and_overrides(gputopo, tmp_path):
+    path = tmp_path / "site.json"
+    own = {
+        "name": "Zeta Z1",
+        "pci_ids": ["abcd:0001"],
+        "fabric_link": "ZLink 2",
+        "fabric_link_count": 4,
+    }
+    link = {"name": "ZLink 2", "fabric": "ZLink", "gb_per_s": 40, "efficiency": 0.5}
+    path.write_text(
+        json.dumps(
+            {"schema": 1, "devices": [own, {"name": "tesla t4", "clock_mhz": 585}], "links": [link]}
+        )
+    )
+    t4 = gputopo.json("catalog", "T4", "--catalog", path)
+    assert (t4["clock_mhz"], t4["architecture"]) == (585, "Turing")
+    devices = [
+        {"label": name, "kind": "gpu", "vendor_id": "abcd", "device_id": "0001"} for name in "AB"
+    ]
+    machine = {
+        "schema": 1,
+        "devices": devices,
+        "fabric_links": [{"a": "A", "b": "B", "fabric": "ZLink"}],
+    }
+    answer = gputopo.json("path", "A", "B", "-i", "-", "--catalog", path, stdin=json.dumps(machine))
+    assert answer["type"] == "ZLink"
+    assert answer["gb_per_s"] == pytest.approx(4 * 40 * 0.5, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ({"devices": [{"name": "X", "clock": 1}]}, 'unknown key "clock"'),
+        ({"devices": [{"clock_mhz": 1}]}, "name"),
+        ({"devices": [{"name": "X", "fabric_link": "NVLink 9"}]}, "NVLink 9"),
+        ({"devices": [{"name": "X", "pci_ids": ["20b0"]}]}, "PCI id"),
+        ({"links": [{"name": "L", "gb_per_s": 1, "efficiency": 2}]}, "efficiency"),
+    ],
+)
+def test_a_bad_catalog_file_is_refused(gputopo, tmp_path, rows, cause):
+    path = tmp_path / "site.json"
+    path.write_text(json.dumps({"schema": 1, **rows}))
+    message = gputopo.refusal("catalog", "--catalog", path)
+    assert cause in message
+    assert "site.json" in message

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/input.h"
+#include "base/number.h"
 #include "source/host/sysfs.h"
 #include "source/hwloc/hwloc.h"
 #include "source/pci/libpci.h"
@@ -14,19 +15,28 @@
 
 static gputopo_status not_a_tree(const char *root)
 {
-    return gt_fail(
-        GPUTOPO_BAD_INPUT,
-        "%s is not a saved sysfs tree: hwloc finds no CPUs under sys/devices/system/cpu there",
-        root);
+    return gt_fail(GPUTOPO_BAD_INPUT,
+                   "%s is not a saved sysfs tree: there are no CPUs under sys/devices/system/cpu",
+                   root);
+}
+
+static bool has_cpus(const char *root)
+{
+    char online[32], name[64], path[PATH_MAX];
+    const char *at = online;
+    uint32_t first = 0;
+    if (gt_sysfs_read(root, "sys/devices/system/cpu/online", online, sizeof online))
+        gt_scan_decimal(&at, &first);
+    gt_format(name, sizeof name, "sys/devices/system/cpu/cpu%u/topology", first);
+    return access(gt_sysfs_path(path, root, name), R_OK) == 0;
 }
 
 /* `root` is "" unless a saved tree is to be read. hwloc falls back to this machine without a word
  * when it cannot use one. */
 static gputopo_status read_cpus(struct gt_machine *machine, const char *root)
 {
-    char path[PATH_MAX];
     hwloc_topology_t topology;
-    if (*root && access(gt_sysfs_path(path, root, "sys/devices/system/cpu"), R_OK) != 0)
+    if (*root && !has_cpus(root))
         return not_a_tree(root);
     GT_TRY(gt_hwloc_new(&topology));
     /* It would move this thread to each CPU in turn, to learn what Linux tells anyway. */

@@ -133,6 +133,15 @@ static bool repeats_accelerator(const struct gt_machine *machine,
     return false;
 }
 
+static void forget_link(struct gt_machine *machine, struct gt_pci_function *emulated)
+{
+    emulated->limit = emulated->current = (struct gt_pcie_mode){0};
+    emulated->seen_rate = 0;
+    machine->is_virtual = GPUTOPO_ANSWER_YES;
+    gt_machine_note(machine, "The PCIe bridges are a hypervisor's: their link speeds are ignored, "
+                             "and the real tree may differ.");
+}
+
 static gputopo_status add_device(struct gt_machine *machine, struct gt_pci_list *list,
                                  struct gt_pci_function *device, gputopo_device_kind kind)
 {
@@ -151,6 +160,8 @@ static gputopo_status add_device(struct gt_machine *machine, struct gt_pci_list 
     GT_TRY(host_bridge_of(machine, chain[depth - 1]->root, numa, &above));
     for (uint32_t i = depth - 1; i > 0; i--) {
         struct gt_pci_function *bridge = chain[i];
+        if (gt_catalog_is_emulated_bridge(bridge->vendor_id, bridge->device_id))
+            forget_link(machine, bridge);
         if (bridge->role == GT_PCI_ROLE_UNKNOWN)
             bridge->role = guess_role(list, bridge, i + 1 < depth ? chain[i + 1] : NULL);
         if (bridge->role == GT_PCI_ROLE_UPSTREAM && !bridge->vertex) {

@@ -1,0 +1,206 @@
+/* What the lines around a matrix say of its devices: the NIC legend, `nvidia-smi -L`, the main
+ * tables of nvidia-smi and npu-smi, rocm-smi's lists, and the reports that frameworks collect. */
+#include <string.h>
+
+#include "base/number.h"
+#include "source/printout/printout.h"
+
+enum {
+    LONGEST_VALUE = 127
+};
+
+struct value {
+    char text[LONGEST_VALUE + 1];
+};
+
+static const char *skip_blanks(const char *at)
+{
+    return at + strspn(at, " \t");
+}
+
+/* The text up to the end of its line or table column, or up to a bracket. */
+static struct value value_at(const char *at)
+{
+    struct value value = {""};
+    size_t length = 0;
+    at = skip_blanks(at);
+    while (length < LONGEST_VALUE && at[length] && !strchr("\n\f\t|\"`", at[length]) &&
+           !(at[length] == ' ' && (at[length + 1] == ' ' || at[length + 1] == '(')))
+        length++;
+    while (length && at[length - 1] == ' ')
+        length--;
+    memcpy(value.text, at, length);
+    return value;
+}
+
+/* The accelerator whose label has this number. */
+static struct gt_row *accelerator_numbered(const struct gt_printout *printout, uint32_t number)
+{
+    for (uint32_t i = 0; i < printout->matrix->rows.count; i++) {
+        struct gt_row *row = &printout->matrix->rows.items[i];
+        const char *digits = row->label.text + strcspn(row->label.text, "0123456789");
+        uint32_t own = i;
+        if (row->kind != GPUTOPO_DEVICE_NIC &&
+            (row->address.known || gt_scan_decimal(&digits, &own)) && own == number)
+            return row;
+    }
+    return NULL;
+}
+
+/* Logs say all sorts of things after "GPU 0:", so a name must be one that we can tell. */
+static bool names_model(const struct gt_printout *printout, const char *name)
+{
+    uint32_t matches;
+    bool has_letter = false;
+    for (const char *at = name; *at; at++)
+        has_letter = has_letter || gt_is_letter(*at);
+    if (!has_letter || !strpbrk(name, "0123456789"))
+        return gt_starts_with(name, "NVIDIA TITAN") || gt_starts_with(name, "TITAN");
+    return gt_starts_with(name, "NVIDIA ") || gt_starts_with(name, "Tesla ") ||
+           gt_catalog_match_device(&printout->machine->catalog, name, &matches);
+}
+
+static void set_model(struct gt_printout *printout, struct gt_row *row, const char *name)
+{
+    if (row && !row->vertex->device.model)
+        row->vertex->device.model = gt_machine_string(printout->machine, name);
+}
+
+static void read_caption(struct gt_printout *printout, struct gt_row *row, const char *at,
+                         const struct gt_caption_row *caption)
+{
+    struct value value = value_at(at + strlen(caption->text));
+    struct gt_pci_address address;
+    uint32_t node;
+    if (strcmp(caption->holds, "model") == 0 && names_model(printout, value.text))
+        set_model(printout, row, value.text);
+    if (strcmp(caption->holds, "address") == 0 && gt_pci_address_parse(value.text, &address))
+        row->vertex->address = address;
+    if (strcmp(caption->holds, "node") == 0 && gt_parse_decimal(value.text, &node) &&
+        node < GT_MAX_CPUS)
+        row->node = node;
+}
+
+/* What follows "GPU 0:" or "GPU[0] :". */
+static void read_statement(struct gt_printout *printout, struct gt_row *row, const char *at)
+{
+    for (uint32_t i = 0; i < gt_caption_row_count; i++)
+        if (gt_starts_with_nocase(at, gt_caption_rows[i].text)) {
+            read_caption(printout, row, at, &gt_caption_rows[i]);
+            return;
+        }
+    static const char uuid_key[] = " (UUID: ";
+    struct value name = value_at(at);
+    const char *rest = at + strlen(name.text);
+    bool has_uuid = gt_starts_with(rest, uuid_key);
+    if (has_uuid || names_model(printout, name.text))
+        set_model(printout, row, name.text);
+    if (has_uuid && !row->vertex->device.uuid) {
+        rest += strlen(uuid_key);
+        size_t length = strspn(rest, "GPU-0123456789abcdef");
+        if (rest[length] == ')')
+            row->vertex->device.uuid = gt_arena_substring(&printout->machine->arena, rest, length);
+    }
+}
+
+/* A line may speak of several, as in "GPU 0,1,2,3: NVIDIA H100". */
+static void read_accelerator_line(struct gt_printout *printout, struct gt_word word)
+{
+    const char *at = word.text + strcspn(word.text, "0123456789");
+    const char *colon = skip_blanks(at + strspn(at, "0123456789,]"));
+    uint32_t number;
+    for (; *colon == ':' && gt_scan_decimal(&at, &number); at += *at == ',') {
+        struct gt_row *row = accelerator_numbered(printout, number);
+        if (!row)
+            return;
+        read_statement(printout, row, skip_blanks(colon + 1));
+    }
+}
+
+static void read_nic_line(struct gt_printout *printout, struct gt_word word)
+{
+    struct gt_word name = gt_word_next(word);
+    struct gt_pci_address address;
+    if (word.text[--word.length] != ':' || !gt_word_in_line(name) || !gt_word_is_label(name))
+        return;
+    struct gt_row *row = gt_table_row(printout->matrix, word);
+    if (row && gt_word_address(name, &address))
+        row->vertex->address = address;
+    else if (row && !row->vertex->device.name)
+        row->vertex->device.name =
+            gt_arena_substring(&printout->machine->arena, name.text, name.length);
+}
+
+/* "|   0  NVIDIA A100-SXM4-80GB    On  | 00000000:07:00.0 Off |". A name that ends in dots is cut
+ * off, and says too little. */
+static void read_status_row(struct gt_printout *printout, struct gt_word word)
+{
+    const char *at = word.text;
+    uint32_t number;
+    if (!gt_scan_decimal(&at, &number) || !gt_starts_with(at, "  "))
+        return;
+    struct gt_row *row = accelerator_numbered(printout, number);
+    struct value name = value_at(at);
+    bool is_cut = strstr(name.text, "...") != NULL;
+    if (!row || !(is_cut || names_model(printout, name.text)))
+        return;
+    if (!is_cut)
+        set_model(printout, row, name.text);
+    at += strcspn(at, "|\n\f");
+    struct gt_pci_address address;
+    if (*at == '|' && gt_word_address(gt_word_first(at), &address) && !row->vertex->address.known)
+        row->vertex->address = address;
+}
+
+/* Lines of lscpu. */
+static void read_host_line(struct gt_printout *printout, struct gt_word word)
+{
+    static const char model_key[] = "Model name:";
+    struct gt_machine *machine = printout->machine;
+    if (gt_starts_with(word.text, model_key) && !machine->cpu_model) {
+        struct value model = value_at(word.text + strlen(model_key));
+        if (gt_catalog_cpu(model.text))
+            machine->cpu_model = gt_machine_string(machine, model.text);
+    }
+    if (gt_starts_with(word.text, "Hypervisor vendor:"))
+        machine->is_virtual = GPUTOPO_ANSWER_YES;
+}
+
+/* A report lists only the GPUs that its process could see. */
+static void spread_only_model(struct gt_printout *printout)
+{
+    const struct gt_table *matrix = printout->matrix;
+    const char *only = NULL;
+    for (uint32_t i = 0; i < matrix->rows.count; i++) {
+        const char *model = matrix->rows.items[i].vertex->device.model;
+        if (only && model && strcmp(only, model) != 0)
+            return;
+        only = model ? model : only;
+    }
+    for (uint32_t i = 0; only && i < matrix->rows.count; i++) {
+        struct gt_vertex *vertex = matrix->rows.items[i].vertex;
+        if (!gt_is_accelerator(vertex) || vertex->device.model)
+            continue;
+        vertex->device.model = only;
+        gt_machine_note(printout->machine,
+                        "The text names only some accelerators; the others are taken to be %s too.",
+                        only);
+    }
+}
+
+void gt_printout_read_context(struct gt_printout *printout)
+{
+    for (struct gt_word word = gt_word_first(printout->text); word.length;
+         word = gt_word_next(word)) {
+        const struct gt_stem_row *stem = gt_stem_at(word.text);
+        if (stem && gt_name_index(gt_device_kind_names, stem->kind) == GPUTOPO_DEVICE_NIC)
+            read_nic_line(printout, word);
+        else if (stem)
+            read_accelerator_line(printout, word);
+        else if (word.delimiters && gt_is_digit(*word.text))
+            read_status_row(printout, word);
+        else
+            read_host_line(printout, word);
+    }
+    spread_only_model(printout);
+}

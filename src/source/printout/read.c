@@ -1,0 +1,159 @@
+/* The matrices that vendors' tools print. */
+#include <string.h>
+
+#include "source/printout/printout.h"
+#include "source/source.h"
+
+bool gt_printout_recognize(const char *text)
+{
+    struct gt_arena scratch = {0};
+    struct gt_header header;
+    const char *clean = gt_paste_clean(&scratch, text);
+    /* Without memory, let reading say so. */
+    bool found = !clean || gt_header_find(gt_word_first(clean), &header) ||
+                 gt_amd_json_find(clean) || gt_find_stray_row(gt_word_first(clean));
+    gt_arena_release(&scratch);
+    return found;
+}
+
+/* Tools print weights, hops and peer access in the same shape as paths. */
+static bool is_side_table(const struct gt_table *table)
+{
+    if (gt_table_has(table, GT_CELL_PATH) || table->heading_count)
+        return false;
+    for (uint32_t i = 0; i < table->kinds.count; i++) {
+        const struct gt_cell *cell = table->kinds.items[i];
+        bool is_self = cell->role == GT_CELL_SELF || strcmp(cell->printed, "0") == 0;
+        if (!is_self && (cell->role != GT_CELL_BLANK || table->rows.count == 1))
+            return true;
+    }
+    return false;
+}
+
+static gputopo_status read_table(struct gt_printout *printout, const struct gt_header *header,
+                                 struct gt_word *word)
+{
+    struct gt_table *table = GT_NEW(&printout->scratch, struct gt_table, 1);
+    if (!table)
+        return GPUTOPO_NO_MEMORY;
+    table->preamble = word->text;
+    GT_TRY(gt_header_read(printout, header, table));
+    *word = header->end;
+    gputopo_status status = gt_table_read_rows(printout, table, word);
+    if (!is_side_table(table)) {
+        GT_TRY(status);
+        GT_TRY(gt_table_check(printout, table));
+        return gt_merge_matrix(printout, table);
+    }
+    if (status == GPUTOPO_BAD_INPUT) {
+        gt_machine_note(printout->machine, "A damaged table beside the matrix is left out: %s.",
+                        gputopo_last_error());
+        return GPUTOPO_OK;
+    }
+    GT_TRY(status);
+    struct gt_table **slot = GT_APPEND(&printout->scratch, printout->side_tables);
+    if (!slot)
+        return GPUTOPO_NO_MEMORY;
+    *slot = table;
+    return GPUTOPO_OK;
+}
+
+static gputopo_status read_without_matrix(struct gt_printout *printout, const char *first_table)
+{
+    const char *json = gt_amd_json_find(printout->text);
+    if (json)
+        return gt_amd_json_read(printout, json);
+    if (first_table)
+        return gt_refuse(printout, first_table,
+                         "this table has peer access or figures, but no paths; add the output of "
+                         "`nvidia-smi topo -m` or `rocm-smi --showtopo`");
+    const char *row = gt_find_stray_row(gt_word_first(printout->text));
+    return gt_refuse(printout, row ? row : printout->text,
+                     "this row of a matrix lacks the header or the rows above it; paste the table "
+                     "whole, from the line that names the columns");
+}
+
+static gputopo_status read_tables(struct gt_printout *printout)
+{
+    struct gt_word word = gt_word_first(printout->text);
+    struct gt_header header;
+    const char *first_table = NULL;
+    for (uint32_t count = 0; gt_header_find(word, &header); count++) {
+        if (count == GT_MAX_TABLES)
+            return gt_fail(GPUTOPO_OVER_LIMIT, "the text has more than the limit of %d tables",
+                           GT_MAX_TABLES);
+        first_table = first_table ? first_table : header.start.text;
+        GT_TRY(read_table(printout, &header, &word));
+    }
+    if (!printout->matrix)
+        GT_TRY(read_without_matrix(printout, first_table));
+    for (uint32_t i = 0; i < printout->side_tables.count; i++)
+        gt_merge_side_table(printout, printout->side_tables.items[i]);
+    return GPUTOPO_OK;
+}
+
+static gputopo_status add_devices(struct gt_printout *printout)
+{
+    struct gt_machine *machine = printout->machine;
+    for (uint32_t i = 0; i < printout->matrix->rows.count; i++) {
+        struct gt_row *row = &printout->matrix->rows.items[i];
+        GT_TRY(gt_machine_add_device(machine, row->kind, NULL, &row->vertex));
+        struct gt_vertex *vertex = row->vertex;
+        vertex->address = row->address;
+        vertex->cpus = row->cpus;
+        vertex->device.memory_node = row->memory_node;
+        vertex->device.fabric_is_known = printout->shows_fabrics && gt_is_accelerator(vertex);
+        if (!row->address.known)
+            vertex->label = gt_arena_substring(&machine->arena, row->label.text, row->label.length);
+        if (row->kind == GPUTOPO_DEVICE_NIC && !gt_word_stem(row->label))
+            vertex->device.name = vertex->label;
+    }
+    return GPUTOPO_OK;
+}
+
+static gputopo_status add_pair_facts(struct gt_printout *printout)
+{
+    const struct gt_table *matrix = printout->matrix;
+    const struct gt_row *rows = matrix->rows.items;
+    for (uint32_t i = 0; i < matrix->kinds.count; i++) {
+        struct gt_label *label = &matrix->kinds.items[i]->label;
+        label->text = gt_machine_string(printout->machine, label->text);
+    }
+    for (uint32_t a = 0; a < matrix->rows.count; a++)
+        for (uint32_t b = a + 1; b < matrix->rows.count; b++) {
+            const struct gt_pair_extra *extra = gt_extra_of(printout, a, b);
+            struct gt_pair_fact fact = {
+                .a = rows[a].vertex,
+                .b = rows[b].vertex,
+                .path = rows[a].cells[b]->label.text,
+                .pcie_path = extra->pcie ? gputopo_path_name(extra->pcie->label.path) : NULL,
+                .peer_access = extra->peer_access,
+            };
+            GT_TRY(gt_machine_add_pair_fact(printout->machine, fact));
+        }
+    return GPUTOPO_OK;
+}
+
+static gputopo_status read_printout(struct gt_printout *printout, const char *text)
+{
+    printout->text = gt_paste_clean(&printout->scratch, text);
+    if (!printout->text)
+        return GPUTOPO_NO_MEMORY;
+    printout->has_legend_without_fabrics =
+        strstr(printout->text, "(typically the CPU)") && !strstr(printout->text, "NV#");
+    GT_TRY(read_tables(printout));
+    GT_TRY(add_devices(printout));
+    gt_printout_read_context(printout);
+    GT_TRY(gt_printout_build_tree(printout));
+    GT_TRY(gt_printout_build_fabrics(printout));
+    return add_pair_facts(printout);
+}
+
+gputopo_status gt_printout_read(struct gt_machine *machine, const char *text)
+{
+    struct gt_printout printout = {.machine = machine};
+    machine->keeps_order = true;
+    gputopo_status status = read_printout(&printout, text);
+    gt_arena_release(&printout.scratch);
+    return status;
+}

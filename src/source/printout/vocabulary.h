@@ -1,0 +1,40 @@
+/* The words of vendors' tables, from data/printouts.json. Fabric labels are in data/fabrics.json. */
+#ifndef GT_SOURCE_PRINTOUT_VOCABULARY_H
+#define GT_SOURCE_PRINTOUT_VOCABULARY_H
+
+#include "catalog/catalog.h"
+
+/* What a device's label starts with, before its number. */
+struct gt_stem_row {
+    const char *text;
+    const char *kind;
+};
+
+/* A column after the cells. */
+struct gt_heading_row {
+    const char *text;
+    const char *holds; /* "cpus", "node" or "memory node" */
+};
+
+/* What a cell may say. */
+struct gt_term_row {
+    const char *text;
+    const char *role;     /* a gt_cell_role, in words */
+    const char *spelling; /* ours, where it differs */
+    bool crosses_sockets; /* the tool defines it as the link between two sockets */
+    bool is_indirect;     /* over a fabric, but through another device */
+    bool counts_lanes;    /* the tool with this diagonal numbers a fabric's lanes, not its links */
+};
+
+/* What follows "GPU[0] :" on a line of its own. A later line replaces an earlier one. */
+struct gt_caption_row {
+    const char *text;
+    const char *holds; /* "node", "model" or "address" */
+};
+
+GT_DATA_TABLE(stem);
+GT_DATA_TABLE(heading);
+GT_DATA_TABLE(term);
+GT_DATA_TABLE(caption);
+
+#endif

@@ -1,0 +1,125 @@
+#include "source/printout/words.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+enum {
+    TAB_STOP = 8,
+    LONGEST_LABEL = 64
+};
+
+/* Marks of quotes, comments, diffs and code part words as blanks do. */
+static bool parts_words(char c)
+{
+    return gt_is_space(c) ||
+           (c && !gt_is_letter(c) && !gt_is_digit(c) && strchr("|<>#+\"'`\\", c) != NULL);
+}
+
+const struct gt_stem_row *gt_stem_at(const char *at)
+{
+    for (uint32_t i = 0; i < gt_stem_row_count; i++) {
+        const struct gt_stem_row *stem = &gt_stem_rows[i];
+        if (*at != *stem->text || !gt_starts_with(at, stem->text))
+            continue;
+        const char *number = at + strlen(stem->text);
+        if (gt_is_digit(number[*number == ' ' || *number == '[']))
+            return stem;
+    }
+    return NULL;
+}
+
+static uint32_t length_at(const char *start)
+{
+    const char *at = start;
+    const struct gt_stem_row *stem = gt_stem_at(at);
+    if (stem) {
+        at += strlen(stem->text) + 1;
+        at += strspn(at, "0123456789");
+        /* A header that lost its tabs reads "GPU0GPU1mlx5_0". */
+        if (gt_is_letter(*at))
+            return (uint32_t)(at - start);
+    }
+    while (*at && !parts_words(*at)) {
+        /* A log prefix may touch the label, as in "node1:GPU0"; a PCI address must stay whole. */
+        bool ends_prefix = (*at == ':' || *at == ']') && gt_to_lower(at[1]) > 'f';
+        at++;
+        if (ends_prefix)
+            break;
+    }
+    return (uint32_t)(at - start);
+}
+
+static struct gt_word word_from(const char *at, uint32_t column, bool starts_line)
+{
+    struct gt_word word = {.column = column, .starts_line = starts_line};
+    for (; parts_words(*at); at++) {
+        if (*at == '\n' || *at == GT_ESCAPED_BREAK) {
+            word = (struct gt_word){.starts_line = true};
+            continue;
+        }
+        word.blanks++;
+        word.delimiters += *at == '\t' || *at == '|';
+        word.column += *at == '\t' ? TAB_STOP - word.column % TAB_STOP : 1;
+    }
+    word.text = at;
+    word.length = length_at(at);
+    return word;
+}
+
+struct gt_word gt_word_first(const char *text)
+{
+    return word_from(text, 0, true);
+}
+
+struct gt_word gt_word_next(struct gt_word word)
+{
+    return word_from(word.text + word.length, word.column + word.length, false);
+}
+
+struct gt_word gt_word_next_line(struct gt_word word)
+{
+    static const char breaks[] = {'\n', GT_ESCAPED_BREAK, 0};
+    return gt_word_first(word.text + strcspn(word.text, breaks));
+}
+
+bool gt_word_equal(struct gt_word a, struct gt_word b)
+{
+    return a.length == b.length && memcmp(a.text, b.text, a.length) == 0;
+}
+
+bool gt_word_is(struct gt_word word, const char *text)
+{
+    return gt_starts_with_nocase(word.text, text) && strlen(text) == word.length;
+}
+
+const struct gt_stem_row *gt_word_stem(struct gt_word word)
+{
+    const struct gt_stem_row *stem = gt_stem_at(word.text);
+    size_t length = stem ? strlen(stem->text) + 1 : 0;
+    return stem && length + strspn(word.text + length, "0123456789/]") == word.length ? stem : NULL;
+}
+
+bool gt_word_address(struct gt_word word, struct gt_pci_address *out)
+{
+    const char *end = word.text;
+    return gt_pci_address_scan(&end, out) && end == word.text + word.length;
+}
+
+bool gt_word_is_label(struct gt_word word)
+{
+    struct gt_pci_address address;
+    if (gt_word_stem(word) || gt_word_address(word, &address))
+        return true;
+    if (word.length > LONGEST_LABEL || !gt_is_letter(*word.text))
+        return false;
+    bool has_number = false;
+    for (uint32_t i = 0; i < word.length; i++) {
+        char c = word.text[i];
+        bool joins = i + 1 < word.length && strchr("_-.:/", c);
+        if (!gt_is_letter(c) && !gt_is_digit(c) && !joins)
+            return false;
+        has_number = has_number || gt_is_digit(c) || c == '_';
+    }
+    return has_number;
+}

@@ -1,0 +1,152 @@
+/* Giving the ranks of one machine their accelerators, NICs, cores and memory, and telling launchers.
+ * docs/launching.md has the rules, and base.h the conventions.
+ *
+ * An `environment` is a NULL-terminated list of "NAME=value", such as `environ`. It is not kept.
+ */
+#ifndef GPUTOPO_BIND_H
+#define GPUTOPO_BIND_H
+
+#include <gputopo/base.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* What every rank of a job gets. Close it before its topology. */
+typedef struct gputopo_plan gputopo_plan;
+
+/* Flags of gputopo_plan_request. Each can slow or stop a program that does not expect it. */
+enum {
+    GPUTOPO_PLAN_SET_VISIBLE = 1,    /* narrow CUDA_VISIBLE_DEVICES, or the vendor's like */
+    GPUTOPO_PLAN_SET_UCX = 2,        /* keep UCX to the rank's NICs */
+    GPUTOPO_PLAN_SET_NCCL = 4,       /* keep NCCL to the rank's NICs */
+    GPUTOPO_PLAN_SET_OPENMP = 8,     /* an OpenMP thread on each of the rank's cores */
+    GPUTOPO_PLAN_STRICT_MEMORY = 16, /* allow no memory but that of the rank's NUMA nodes */
+    GPUTOPO_PLAN_STRICT_CPUS = 32    /* fail where a rank would be remote or share a core */
+};
+
+/* Strings are not kept. Lists are comma-separated, of names that gputopo_find_device() takes or of
+ * index ranges such as "0-3". */
+typedef struct gputopo_plan_request {
+    size_t size;
+    const char *cpu_list;     /* the job's CPUs; NULL: all, or on a live machine those allowed */
+    const char *device_list;  /* its accelerators, in the ranks' order; NULL: the visible ones */
+    const char *nic_list;     /* the NICs to choose from; NULL: those of the compute network */
+    char *const *environment; /* for visible-device lists, and variables to leave; may be NULL */
+    uint32_t rank_count;      /* on this machine, at most 4096; 0: one per accelerator */
+    uint32_t flags;           /* GPUTOPO_PLAN_* */
+} gputopo_plan_request;
+
+/* All that it points to belongs to the plan. */
+typedef struct gputopo_rank_info {
+    size_t size;
+    const uint32_t *devices;        /* its accelerators, as device indexes */
+    const uint32_t *nics;           /* as device indexes */
+    const char *cpu_list;           /* by OS number, such as "48-55,176-183" */
+    const char *const *environment; /* what to set, as "NAME=value"; ends with NULL */
+    uint32_t device_count;
+    uint32_t nic_count;
+    uint32_t core_count;
+    uint32_t numa_node;       /* for its memory: the node that has most of its CPUs */
+    gputopo_answer is_remote; /* whether an accelerator of its is near none of its CPUs */
+    uint32_t is_sharing;      /* 1 if it shares a core, as there are fewer cores than ranks */
+    uint32_t is_kept;         /* 1 if its CPUs are those that the launcher bound it to */
+    uint32_t reserved;
+} gputopo_rank_info;
+
+/* Plans a job. The result depends on the arguments alone, so each rank can work it out by itself.
+ * `request` may be NULL. GPUTOPO_IMPOSSIBLE for no CPUs, a device that the job cannot use or an
+ * unmet strict flag; GPUTOPO_NOT_FOUND or GPUTOPO_BAD_INPUT for a bad list; GPUTOPO_UNSUPPORTED for
+ * narrowing a vendor that has no such variable; GPUTOPO_OVER_LIMIT; GPUTOPO_NO_MEMORY. */
+GPUTOPO_API gputopo_status gputopo_plan_open(const gputopo_topology *topology,
+                                             const gputopo_plan_request *request,
+                                             gputopo_plan **out);
+
+/* The same for the job that the calling process is a rank of. What the request leaves out comes
+ * from the process: its environment, its CPUs, its launcher's rank count. *rank is the local rank,
+ * or GPUTOPO_NONE going in to have it found; a process with no launcher is a job of one rank.
+ * Where the launcher gave each rank its own CPUs or accelerators, they are kept, and the plan holds
+ * for *rank only. Also GPUTOPO_UNKNOWN if a job of several ranks does not say which this is, and
+ * GPUTOPO_SYSTEM_ERROR. */
+GPUTOPO_API gputopo_status gputopo_plan_open_self(const gputopo_topology *topology,
+                                                  const gputopo_plan_request *request,
+                                                  uint32_t *rank, gputopo_plan **out);
+
+/* NULL is allowed. */
+GPUTOPO_API void gputopo_plan_close(gputopo_plan *plan);
+
+/* Notes say, a sentence each, what was assumed or left out. The counts are 0 for NULL. */
+GPUTOPO_API uint32_t gputopo_plan_rank_count(const gputopo_plan *plan);
+GPUTOPO_API uint32_t gputopo_plan_note_count(const gputopo_plan *plan);
+GPUTOPO_API gputopo_status gputopo_plan_rank_get(const gputopo_plan *plan, uint32_t rank,
+                                                 gputopo_rank_info *out);
+GPUTOPO_API gputopo_status gputopo_plan_note_get(const gputopo_plan *plan, uint32_t index,
+                                                 const char **out);
+
+/* These two are the only calls that change the process; setting the rank's variables is left to the
+ * caller. Each gives GPUTOPO_IMPOSSIBLE if the topology is a saved sysfs tree or its CPUs are not
+ * this machine's, and GPUTOPO_SYSTEM_ERROR. `flags` must be 0. */
+
+/* Binds every thread of the process to the rank's CPUs. */
+GPUTOPO_API gputopo_status gputopo_plan_apply_cpus(const gputopo_plan *plan, uint32_t rank,
+                                                   uint32_t flags);
+
+/* Makes the calling thread, and what it starts later, prefer the rank's NUMA node. Unless the plan
+ * is strict about memory, it does nothing for a rank that is kept, spans nodes or has a memory
+ * policy already. Containers often refuse it, which need not stop a program. */
+GPUTOPO_API gputopo_status gputopo_plan_apply_memory(const gputopo_plan *plan, uint32_t rank,
+                                                     uint32_t flags);
+
+/* A process's rank among its job's on this machine, and their count or GPUTOPO_NONE, as torchrun,
+ * MPI launchers and Slurm give them. GPUTOPO_UNKNOWN without a launcher; GPUTOPO_BAD_INPUT. */
+GPUTOPO_API gputopo_status gputopo_local_rank(char *const *environment, uint32_t *rank,
+                                              uint32_t *rank_count);
+
+/* The accelerators that the vendor's runtime shows under this environment: devices[n] is the device
+ * behind ordinal n. Partitions give their accelerator, which may so come several times.
+ * GPUTOPO_NOT_FOUND or GPUTOPO_BAD_INPUT for a bad entry, GPUTOPO_TOO_SMALL, GPUTOPO_NO_MEMORY. */
+GPUTOPO_API gputopo_status gputopo_visible_devices(const gputopo_topology *topology,
+                                                   char *const *environment, uint32_t *devices,
+                                                   size_t *device_count);
+
+/* Files for launchers. Release each with gputopo_text_free(). `flags` must be 0 where none is
+ * named. All can give GPUTOPO_NO_MEMORY, and GPUTOPO_BAD_INPUT for a name that the file cannot
+ * hold. */
+
+/* An Open MPI rankfile that repeats the plan on each of the comma-separated `hosts`, or on
+ * localhost for NULL. GPUTOPO_UNKNOWN if the source does not list cores. */
+GPUTOPO_API gputopo_status gputopo_export_rankfile(const gputopo_plan *plan, const char *hosts,
+                                                   uint32_t flags, char **out);
+
+/* Flags of gputopo_export_srun(). */
+enum {
+    GPUTOPO_SRUN_NO_GPU_BIND = 1 /* leave every rank all the job's accelerators */
+};
+
+/* One line of srun options, for a job that has whole nodes. GPUTOPO_UNSUPPORTED for binding to
+ * partitions. */
+GPUTOPO_API gputopo_status gputopo_export_srun(const gputopo_plan *plan, uint32_t flags,
+                                               char **out);
+
+/* POSIX shell that exports a rank's variables; for GPUTOPO_NONE, those of whichever rank runs it.
+ */
+GPUTOPO_API gputopo_status gputopo_export_shell(const gputopo_plan *plan, uint32_t rank,
+                                                uint32_t flags, char **out);
+
+/* Flags of gputopo_export_gres(). */
+enum {
+    GPUTOPO_GRES_NUMA_AS_SOCKETS = 1 /* Slurm counts each NUMA node as a socket */
+};
+
+/* Slurm's gres.conf. `node_name` and `type` may be NULL, for no NodeName and a Type made from the
+ * model. Lines that start with "# Note: " say what was assumed or left out. GPUTOPO_IMPOSSIBLE
+ * without accelerators; GPUTOPO_UNSUPPORTED if their vendor's device files are not known. */
+GPUTOPO_API gputopo_status gputopo_export_gres(const gputopo_topology *topology,
+                                               const char *node_name, const char *type,
+                                               uint32_t flags, char **out);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -82,28 +82,35 @@ void gt_svg_text(struct gt_text *svg, struct gt_svg_point at, struct gt_svg_font
 }
 
 /* In ems: the widest of each class in Helvetica. A character outside ASCII counts as a square. */
-static double byte_width(char c)
+static double byte_width(char c, bool is_bold)
 {
-    if ((unsigned char)c >= 0x80)
-        return (unsigned char)c >= 0xc0 ? 1.05 : 0;
-    if (strchr(" !',./:;I[\\]fijlt|", c))
-        return 0.28;
-    if (strchr("()-`r{}", c))
-        return 0.34;
-    if (strchr("%@MWm", c))
-        return 1.02;
-    if (strchr("&ABEFKPSTVXYZ", c))
-        return 0.67;
-    if (c == 'w' || (c >= 'A' && c <= 'Z'))
-        return 0.78;
-    return gt_is_letter(c) || gt_is_digit(c) ? 0.56 : 0.59;
+    static const struct {
+        const char *characters;
+        double regular;
+        double bold;
+    } classes[] = {
+        {" ',./I\\ijl|", 0.28, 0.28},
+        {"!()-:;[]`ft", 0.34, 0.34},
+        {"*r{}", 0.39, 0.39},
+        {"\"#$0123456789J_acekvxyzs", 0.56, 0.56},
+        {"?Lbdghnopqu", 0.56, 0.62},
+        {"+<=>FTZ^~", 0.62, 0.62},
+        {"EPSVXY", 0.67, 0.67},
+        {"&ABCDHKNRUw", 0.73, 0.78},
+        {"GOQ", 0.78, 0.78},
+    };
+    if ((unsigned char)c >= 0x80 && (unsigned char)c < 0xc0)
+        return 0;
+    for (size_t i = 0; i < GT_COUNT(classes); i++)
+        if (strchr(classes[i].characters, c))
+            return is_bold ? classes[i].bold : classes[i].regular;
+    return 1.05;
 }
 
 double gt_svg_text_width(struct gt_svg_font font, const char *string)
 {
-    const double bold_extra = 0.06;
     double ems = 0;
     for (const char *c = string; *c; c++)
-        ems += byte_width(*c) + (font.is_bold ? bold_extra : 0);
+        ems += byte_width(*c, font.is_bold);
     return ems * font.size;
 }

@@ -140,6 +140,14 @@ uint32_t gt_socket_end(const struct gt_description *description, uint32_t first)
     return end;
 }
 
+uint32_t gt_socket_number(const struct gt_description *description, uint32_t first)
+{
+    uint32_t number = 0;
+    for (uint32_t i = 0; i < first; i = gt_socket_end(description, i))
+        number++;
+    return number;
+}
+
 bool gt_speed_is_assumed(const gputopo_topology *topology, const struct gt_edge *edge)
 {
     if (edge->origin != GPUTOPO_ORIGIN_INFERRED)

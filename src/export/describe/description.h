@@ -39,6 +39,9 @@ gputopo_status gt_description_finish(struct gt_description *description, gputopo
  * not known stands alone. */
 uint32_t gt_socket_end(const struct gt_description *description, uint32_t first);
 
+/* Sockets count from 0, as lscpu has them: the OS's package ids can be anything. */
+uint32_t gt_socket_number(const struct gt_description *description, uint32_t first);
+
 /* Whether an edge's speed rests on a default or a usual configuration, not on the source. */
 bool gt_speed_is_assumed(const gputopo_topology *topology, const struct gt_edge *edge);
 
@@ -84,6 +87,9 @@ const char *gt_say_node_link(struct gt_description *description);
 /* "GPU0-GPU3, NIC1", for vertices in ascending order. */
 const char *gt_say_vertices(struct gt_description *description, const uint32_t *vertices,
                             uint32_t count);
+
+/* A sentence on a fabric that the accelerators always have and the source cannot show, or NULL. */
+const char *gt_say_unseen_fabric(struct gt_description *description);
 
 /* The NUMA nodes that `nodes` leaves out, or NULL. */
 const char *gt_say_memory_nodes(struct gt_description *description);

@@ -177,6 +177,22 @@ const char *gt_say_vertices(struct gt_description *description, const uint32_t *
     return gt_say_text(description, &text);
 }
 
+const char *gt_say_unseen_fabric(struct gt_description *description)
+{
+    const gputopo_topology *topology = description->topology;
+    for (uint32_t i = 0; i < description->link_classes.count; i++)
+        if (description->link_classes.items[i].far_end != GPUTOPO_VERTEX_NUMA_NODE)
+            return NULL;
+    for (uint32_t i = 0, count = 0; i < topology->accelerator_count; i++) {
+        const struct gt_device_row *spec = topology->vertices[i]->resolved.spec;
+        if (spec && spec->fabric_link && !spec->fabric_is_optional &&
+            !topology->vertices[i]->device.fabric_is_known && count++)
+            return gt_say(description, "These %ss also have %s, which the source does not show.",
+                          gt_accelerator_noun(topology), spec->fabric_link);
+    }
+    return NULL;
+}
+
 const char *gt_say_memory_nodes(struct gt_description *description)
 {
     const gputopo_topology *topology = description->topology;

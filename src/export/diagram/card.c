@@ -156,10 +156,10 @@ struct gt_card gt_vertex_card(struct gt_description *description, const struct g
     return card;
 }
 
-struct gt_card gt_socket_card(struct gt_description *description, uint32_t package)
+struct gt_card gt_socket_card(struct gt_description *description, uint32_t number)
 {
     struct gt_card card = {.role = GT_CARD_SOCKET};
-    add_line(description, &card, gt_say(description, "Socket %u", package));
+    add_line(description, &card, gt_say(description, "Socket %u", number));
     return card;
 }
 

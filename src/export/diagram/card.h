@@ -39,7 +39,7 @@ struct gt_card {
 };
 
 struct gt_card gt_vertex_card(struct gt_description *description, const struct gt_vertex *vertex);
-struct gt_card gt_socket_card(struct gt_description *description, uint32_t package);
+struct gt_card gt_socket_card(struct gt_description *description, uint32_t number);
 
 /* An edge's name and speed. `remark` may be NULL. */
 struct gt_card gt_link_card(struct gt_description *description, const struct gt_edge *edge,

@@ -15,7 +15,7 @@ static void put_escaped(struct gt_text *text, const char *string)
 static void put_label(struct gt_text *text, const char *const *lines, uint32_t count)
 {
     gt_text_puts(text, "label=\"");
-    for (uint32_t i = 0; i < count; i++) {
+    for (uint32_t i = 0; i < count && lines[i]; i++) {
         gt_text_puts(text, i ? "\\n" : "");
         put_escaped(text, lines[i]);
     }
@@ -36,15 +36,15 @@ static void put_vertex(struct gt_description *description, struct gt_text *text,
 
 static void put_socket(struct gt_description *description, struct gt_text *text, uint32_t first)
 {
-    uint32_t package = description->nodes[first]->numa.package;
-    if (package == GPUTOPO_NONE) {
+    uint32_t number = gt_socket_number(description, first);
+    if (description->nodes[first]->numa.package == GPUTOPO_NONE) {
         put_vertex(description, text, description->nodes[first], "  ");
         return;
     }
     gt_text_printf(text,
                    "  subgraph cluster_socket%u {\n"
                    "    label=\"Socket %u\"; color=\"" GT_SVG_BLUE "\"; style=rounded;\n",
-                   package, package);
+                   number, number);
     for (uint32_t i = first; i < gt_socket_end(description, first); i++)
         put_vertex(description, text, description->nodes[i], "    ");
     gt_text_puts(text, "  }\n");
@@ -94,7 +94,7 @@ void gt_write_dot(struct gt_description *description, struct gt_text *text)
     const char *heading[] = {
         gt_shorten(description, (struct gt_svg_font){.size = 14}, gt_say_title(description), 1000),
         "Speeds are nominal, in one direction. Dashed: inferred. " GT_ASSUMED_MARK
-        " " GT_ASSUMED_MEANING "."};
+        " " GT_ASSUMED_MEANING ".", gt_say_unseen_fabric(description)};
     gt_text_puts(text, "graph machine {\n  graph [fontname=Helvetica, labelloc=t, ");
     put_label(text, heading, GT_COUNT(heading));
     gt_text_puts(text, "];\n"

@@ -11,6 +11,7 @@ enum {
     PASSING_LANE = 16, /* for an accelerator's line, left of the stack above it */
     TURN_ROOM = 18,
     TALLEST_STACK = 4,
+    MOST_STRETCH = 4,
     WIDEST_FLAT_LAYOUT = 1500,
     ROW_COUNT = GT_MAX_PCIE_DEPTH + 1
 };
@@ -185,7 +186,9 @@ static void place(struct gt_layout *layout, struct gt_block *block, double x, do
 
 static double place_node(struct gt_layout *layout, struct gt_block *node, double x, double least)
 {
-    place(layout, node, x, fmax(measure(layout, node), least));
+    double width = fmax(measure(layout, node), least);
+    layout->nodes_width += width;
+    place(layout, node, x, width * layout->stretch);
     return x + node->box.width + NODE_GAP;
 }
 
@@ -223,7 +226,7 @@ static double place_socket(struct gt_layout *layout, uint32_t first, double x)
     uint32_t end = gt_socket_end(description, first);
     *socket = (struct gt_socket_block){.box.x = x, .is_linked = !numa->is_unplaced};
     if (numa->package != GPUTOPO_NONE)
-        socket->card = gt_socket_card(description, numa->package);
+        socket->card = gt_socket_card(description, layout->socket_count - 1);
     for (uint32_t i = first; i < end; i++)
         if (!is_idle(block_of(layout, description->nodes[i])))
             x = place_node(layout, block_of(layout, description->nodes[i]), x, socket->card.width);
@@ -236,6 +239,7 @@ static void place_columns(struct gt_layout *layout)
 {
     double x = GT_MARGIN;
     layout->socket_count = 0;
+    layout->nodes_width = 0;
     for (uint32_t i = 0; i < layout->description->node_count;
          i = gt_socket_end(layout->description, i))
         x = place_socket(layout, i, x);
@@ -255,6 +259,7 @@ struct rows {
     struct row bridges[ROW_COUNT];
     struct row nics;
     struct row accelerators;
+    bool has_raised_stacks;
 };
 
 static struct row *row_of(struct rows *rows, const struct gt_block *block)
@@ -286,41 +291,46 @@ static void size_rows(const struct gt_layout *layout, struct rows *rows)
         struct row *row = row_of(rows, block);
         double room = block->link.line_count ? block->link.height + 2 * GT_STUB : NODE_TO_BRIDGE;
         row->height = fmax(row->height, row == &rows->nics ? stack_height(block) : block->card.height);
+        rows->has_raised_stacks = rows->has_raised_stacks || block->stack_above;
         if (row == &rows->nodes && stack_count(block) > rows->tallest_node_stack)
             rows->tallest_node_stack = stack_count(block);
         row->link_room = fmax(row->link_room, block->vertex->parent ? room : 0);
     }
 }
 
-static void place_rows(struct gt_layout *layout, double y, bool has_raised_stacks)
+/* Gives the top of the NUMA nodes, which is also that of a socket without a card. */
+static double place_socket_row(struct gt_layout *layout, double y)
 {
-    struct rows rows = {0};
-    double socket_height = 0;
-    size_rows(layout, &rows);
-    for (uint32_t i = 0; i < layout->socket_count; i++)
-        socket_height = fmax(socket_height, layout->sockets[i].card.height);
+    double below = y;
     for (uint32_t i = 0; i < layout->socket_count; i++) {
         struct gt_socket_block *socket = &layout->sockets[i];
         socket->box.height = socket->card.height;
-        socket->box.y = socket->card.line_count || !socket_height
-                            ? y
-                            : y + socket_height + SOCKET_TO_NODE;
+        socket->box.y = socket->card.line_count ? y : below;
+        if (socket->card.line_count)
+            below = y + socket->card.height + SOCKET_TO_NODE;
     }
-    y = place_row(&rows.nodes, socket_height > 0 ? y + socket_height + SOCKET_TO_NODE : y);
+    return below;
+}
+
+static void place_rows(struct gt_layout *layout, double y)
+{
+    struct rows rows = {0};
+    size_rows(layout, &rows);
+    y = place_row(&rows.nodes, place_socket_row(layout, y));
     for (uint32_t i = 0; i < ROW_COUNT; i++)
         y = place_row(&rows.bridges[i], y);
 
     /* A link on its way to a lane must pass below the stacks of NUMA nodes. */
     if (layout->turn_room > 0)
         y = fmax(y, rows.nodes.y + rows.tallest_node_stack * rows.nodes.height);
-    if (has_raised_stacks)
+    if (rows.has_raised_stacks)
         y = place_row(&rows.nics, y);
     else
         rows.accelerators.link_room = fmax(rows.accelerators.link_room, rows.nics.link_room);
     rows.accelerators.link_room += layout->turn_room;
     layout->bottom = place_row(&rows.accelerators, y);
     layout->accelerator_top = rows.accelerators.y;
-    if (!has_raised_stacks)
+    if (!rows.has_raised_stacks)
         rows.nics.y = rows.accelerators.y;
 
     /* In a stack, each vertex has a higher index than the one above it. */
@@ -351,11 +361,28 @@ static void make_block(struct gt_layout *layout, const struct gt_vertex *vertex)
                          gt_shares_uplink(description->topology, vertex) ? "per card" : NULL);
 }
 
-bool gt_layout_tree(struct gt_layout *layout, struct gt_description *description, double top)
+static void reserve_lanes(struct gt_layout *layout)
+{
+    const gputopo_topology *topology = layout->description->topology;
+    for (uint32_t i = 0; i < topology->edges.count; i++) {
+        const struct gt_edge *edge = &topology->edges.items[i];
+        struct gt_block *owner = gt_lane_owner(layout, edge);
+        if (!owner)
+            continue;
+        owner->lane_count++;
+        layout->lane_width =
+            fmax(layout->lane_width, gt_link_card(layout->description, edge, NULL).width);
+        if (!gt_lane_is_adjacent(layout, edge))
+            layout->turn_room = TURN_ROOM;
+    }
+}
+
+bool gt_layout_tree(struct gt_layout *layout, struct gt_description *description, double top, double least_right)
 {
     const gputopo_topology *topology = description->topology;
     *layout = (struct gt_layout){
         .description = description,
+        .stretch = 1,
         .blocks = GT_NEW(&description->arena, struct gt_block, topology->vertex_count),
         .sockets = GT_NEW(&description->arena, struct gt_socket_block, description->node_count + 1),
     };
@@ -365,26 +392,18 @@ bool gt_layout_tree(struct gt_layout *layout, struct gt_description *description
         make_block(layout, topology->vertices[i]);
     for (uint32_t i = 0; i < topology->vertex_count; i++)
         stack_nics(layout, &layout->blocks[i], stack_height_for(layout, &layout->blocks[i]));
-    for (uint32_t i = 0; i < topology->edges.count; i++) {
-        const struct gt_edge *edge = &topology->edges.items[i];
-        struct gt_block *owner = gt_lane_owner(layout, edge);
-        if (owner) {
-            owner->lane_count++;
-            layout->turn_room = gt_lane_is_adjacent(layout, edge) ? layout->turn_room : TURN_ROOM;
-            layout->lane_width =
-                fmax(layout->lane_width, gt_link_card(description, edge, NULL).width);
-        }
-    }
+    reserve_lanes(layout);
 
-    bool has_raised_stacks = false;
     place_columns(layout);
     if (layout->right > WIDEST_FLAT_LAYOUT) {
         for (uint32_t i = 0; i < topology->vertex_count; i++)
             raise_stacks(layout, &layout->blocks[i]);
-        for (uint32_t i = 0; i < topology->accelerator_count; i++)
-            has_raised_stacks = has_raised_stacks || layout->blocks[i].stack_above;
         place_columns(layout);
     }
-    place_rows(layout, top, has_raised_stacks);
+    if (layout->right < least_right && layout->nodes_width > 0) {
+        layout->stretch = fmin(1 + (least_right - layout->right) / layout->nodes_width, MOST_STRETCH);
+        place_columns(layout);
+    }
+    place_rows(layout, top);
     return !description->arena.failed;
 }

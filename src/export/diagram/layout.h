@@ -47,6 +47,8 @@ struct gt_layout {
     struct gt_block *blocks; /* by vertex */
     struct gt_socket_block *sockets;
     uint32_t socket_count;
+    double stretch;      /* of each NUMA node's width */
+    double nodes_width; /* their sum, unstretched */
     double lane_width;
     double turn_room; /* above the accelerators, for links on their way to a lane */
     double accelerator_top;
@@ -54,8 +56,9 @@ struct gt_layout {
     double bottom;
 };
 
-/* Places all but the fabric switches, from `top` down. False if memory ran out. */
-bool gt_layout_tree(struct gt_layout *layout, struct gt_description *description, double top);
+/* Places all but the fabric switches, from `top` down. A narrow tree is stretched towards
+ * `least_right`. False if memory ran out. */
+bool gt_layout_tree(struct gt_layout *layout, struct gt_description *description, double top, double least_right);
 
 /* The block that holds the lane of a link from an accelerator to a NUMA node; NULL for any other
  * edge. */

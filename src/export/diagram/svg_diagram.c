@@ -7,6 +7,7 @@
 
 enum {
     NARROWEST_PAGE = 560,
+    WIDEST_HEADING = 960, /* that a page grows for */
     HEADING_HEIGHT = 76,
     RAIL_HEIGHT = 30,
     RAIL_DROP = 12,
@@ -17,6 +18,7 @@ enum {
 };
 
 static const struct gt_svg_pen tree_pen = {.stroke = GT_SVG_GREY, .width = 1.5};
+static const struct gt_svg_font title_font = {.size = 20, .is_bold = true};
 static const struct gt_svg_font small_font = {.size = 12, .colour = GT_SVG_MUTED};
 
 struct legend {
@@ -96,20 +98,15 @@ static void put_count(struct gt_text *text, uint32_t count, const char *noun)
                        count == 1 ? "" : "s");
 }
 
-static void paint_heading(struct gt_description *description, double width, struct gt_text *svg)
+static const char *say_subtitle(struct gt_description *description)
 {
-    const struct gt_svg_font title_font = {.size = 20, .is_bold = true};
-    const struct gt_svg_font font = {.size = 13, .colour = GT_SVG_MUTED};
     const char *cpu_model = description->topology->machine.cpu_model;
     struct gt_text facts = {0};
     gt_text_puts(&facts, cpu_model ? cpu_model : "");
     put_count(&facts, description->counts.sockets, "socket");
     put_count(&facts, description->counts.numa_nodes, "NUMA node");
     put_count(&facts, description->counts.nics, "NIC");
-    gt_svg_text(svg, (struct gt_svg_point){GT_MARGIN, 38}, title_font,
-                gt_shorten(description, title_font, gt_say_title(description), width));
-    gt_svg_text(svg, (struct gt_svg_point){GT_MARGIN, 60}, font,
-                gt_shorten(description, font, gt_say_text(description, &facts), width));
+    return gt_say_text(description, &facts);
 }
 
 static void start_legend_line(struct legend *legend)
@@ -174,6 +171,7 @@ static double paint_legend(const struct gt_layout *layout, double right, struct 
     struct gt_description *description = layout->description;
     bool has_assumed_speed = svg->data && strstr(svg->data, "GB/s" GT_ASSUMED_MARK);
     const char *memory_nodes = gt_say_memory_nodes(description);
+    const char *unseen_fabric = gt_say_unseen_fabric(description);
     double y = layout->bottom + GT_MARGIN;
     struct legend legend = {description, svg, right, {GT_MARGIN, y + LEGEND_LINE}};
     gt_svg_line(svg, (struct gt_svg_point){GT_MARGIN, y}, (struct gt_svg_point){right, y},
@@ -192,6 +190,8 @@ static double paint_legend(const struct gt_layout *layout, double right, struct 
         add_entry(&legend, 0, "Speeds are nominal, in one direction.");
     if (has_assumed_speed)
         add_entry(&legend, 0, GT_ASSUMED_MARK " " GT_ASSUMED_MEANING);
+    if (unseen_fabric)
+        add_entry(&legend, 0, unseen_fabric);
     if (memory_nodes)
         add_entry(&legend, 0, gt_say(description, "Not drawn, having no CPUs: %s", memory_nodes));
     return legend.next.y + (legend.next.x > GT_MARGIN ? GT_MARGIN - 4 : 0);
@@ -199,20 +199,27 @@ static double paint_legend(const struct gt_layout *layout, double right, struct 
 
 void gt_write_svg(struct gt_description *description, struct gt_text *text)
 {
+    const char *title = gt_say_title(description), *subtitle = say_subtitle(description);
     const char *node_link = gt_say_node_link(description);
+    double heading_width =
+        fmax(gt_svg_text_width(title_font, title), gt_svg_text_width(small_font, subtitle));
+    double right = fmax(GT_MARGIN + fmin(heading_width, WIDEST_HEADING), NARROWEST_PAGE - GT_MARGIN);
     struct gt_layout layout;
     struct gt_text body = {0};
-    if (!gt_layout_tree(&layout, description, HEADING_HEIGHT + (node_link ? RAIL_HEIGHT : 0)))
+    if (!gt_layout_tree(&layout, description, HEADING_HEIGHT + (node_link ? RAIL_HEIGHT : 0), right))
         return;
     if (node_link)
         paint_rail(&layout, node_link, &body);
     paint_tree(&layout, &body);
     gt_paint_fabrics(&layout, &body);
-    double right = ceil(fmax(layout.right, NARROWEST_PAGE - GT_MARGIN));
+    right = ceil(fmax(layout.right, right));
     double height = paint_legend(&layout, right, &body);
 
-    gt_svg_begin(text, right + GT_MARGIN, ceil(height), gt_say_title(description));
-    paint_heading(description, right - GT_MARGIN, text);
+    gt_svg_begin(text, right + GT_MARGIN, ceil(height), title);
+    gt_svg_text(text, (struct gt_svg_point){GT_MARGIN, 38}, title_font,
+                gt_shorten(description, title_font, title, right - GT_MARGIN));
+    gt_svg_text(text, (struct gt_svg_point){GT_MARGIN, 60}, small_font,
+                gt_shorten(description, small_font, subtitle, right - GT_MARGIN));
     gt_text_puts(text, gt_say_text(description, &body));
     gt_svg_end(text);
 }

@@ -88,7 +88,7 @@ static void put_socket(struct tree *tree, uint32_t first, uint32_t end)
         put_children(tree, nodes[first], "");
         return;
     }
-    gt_text_printf(tree->text, "Socket %u", nodes[first]->numa.package);
+    gt_text_printf(tree->text, "Socket %u", gt_socket_number(tree->description, first));
     put_detail(tree, tree->description->topology->machine.cpu_model);
     gt_text_puts(tree->text, "\n");
     for (uint32_t i = first; i < end; i++)
@@ -116,6 +116,7 @@ void gt_write_tree(struct gt_description *description, struct gt_text *text)
     struct tree tree = {.description = description, .text = text};
     const char *node_link = gt_say_node_link(description);
     const char *memory_nodes = gt_say_memory_nodes(description);
+    const char *unseen_fabric = gt_say_unseen_fabric(description);
     gt_text_printf(text, "%s\n\n", gt_say_title(description));
     for (uint32_t i = 0; i < description->node_count; i = gt_socket_end(description, i))
         put_socket(&tree, i, gt_socket_end(description, i));
@@ -125,6 +126,8 @@ void gt_write_tree(struct gt_description *description, struct gt_text *text)
         gt_text_printf(text, "\nLink %s\n", noting_marks(&tree, node_link));
     for (uint32_t i = 0; i < description->link_classes.count; i++)
         put_link_class(&tree, i);
+    if (unseen_fabric)
+        gt_text_printf(text, "\n%s\n", unseen_fabric);
     if (description->topology->device_count)
         gt_text_puts(text, "\nSpeeds are nominal, in one direction.\n");
     if (tree.has_assumed_speed)

@@ -234,6 +234,9 @@ void gt_write_overview(struct gt_description *description, struct gt_text *text)
     end_paragraph(&overview, text);
     for (uint32_t i = 0; i < description->link_classes.count; i++)
         describe_link_class(&overview, i);
+    const char *unseen_fabric = gt_say_unseen_fabric(description);
+    if (unseen_fabric)
+        gt_text_printf(&overview.words, " %s The paths and rates below leave it out.", unseen_fabric);
     describe_inferred(&overview);
     end_paragraph(&overview, text);
 }

@@ -21,10 +21,9 @@ def regular_machine(switches_per_socket, gpus_per_switch, nics_per_switch, packa
         host_bridges=[{"label": f"HB{i}", "parent": f"NUMA{i}"} for i in range(2)],
         pcie_switches=switches,
         devices=[
-            {"kind": kind, "parent": switch["label"]}
+            {"label": f"{kind.upper()}{i}", "kind": kind, "parent": f"SW{i // count}"}
             for kind, count in (("gpu", gpus_per_switch), ("nic", nics_per_switch))
-            for switch in switches
-            for _ in range(count)
+            for i in range(count * len(switches))
         ],
         **more,
     )

@@ -102,14 +102,15 @@ def test_a_link_to_the_cpu_reaches_its_numa_node(gputopo):
 
 def test_the_tree(gputopo):
     mode = {"limit": "4x16", "port_limit": "4x16"}
+    gpu = {"kind": "gpu", "model": "A100 SXM4 40GB", "parent": "SW0", "pcie": mode}
     port = {"kind": "nic", "parent": "HB0", "network": "roce", "pcie": {"current": "3x8"}}
     machine = snapshot(
         numa_nodes=[{"id": 0, "package": 36, "cpus": "0-7"}, {"id": 1, "memory_only": True}],
         host_bridges=[{"label": "HB0", "parent": "NUMA0"}],
         pcie_switches=[{"label": "SW0", "parent": "HB0", "inferred": True}],
         devices=[
-            {"kind": "gpu", "model": "A100 SXM4 40GB", "parent": "SW0", "pcie": mode},
-            {"kind": "gpu", "model": "A100 SXM4 40GB", "parent": "SW0", "pcie": mode, "cpus": "4-7"},
+            {**gpu, "label": "GPU0"},
+            {**gpu, "label": "GPU1", "cpus": "4-7"},
             {**port, "name": "mlx5_0", "bus_id": "01:00.0", "gb_per_s": 12.5},
             {**port, "name": "mlx5_1", "bus_id": "01:00.1", "up": False},
         ],
@@ -158,7 +159,7 @@ def test_a_long_cpu_list_is_cut_only_in_the_diagram(gputopo):
     cpus = ",".join(map(str, range(0, 96, 2)))
     machine = snapshot(numa_nodes=[{"id": 0, "cpus": cpus}])
     assert cpus in draw(gputopo, "tree", machine)
-    assert {"CPUs 0,2,4,6,8,10,…,94", "48 in all"} <= set(Picture(draw(gputopo, "svg", machine)).words())
+    assert {"CPUs 0,2,4,6,8,…,94", "48 in all"} <= set(Picture(draw(gputopo, "svg", machine)).words())
 
 
 HOSTILE = ["<script/>", '"];x[', "&lt;&amp;", "\\N\\n\\", "]]>--><a", "%s%n'"]
@@ -171,9 +172,10 @@ def machine_named(name):
         devices=[
             {"label": name, "kind": "gpu", "model": name},
             {"label": "GPU1", "kind": "gpu"},
+            {"label": "GPU2", "kind": "gpu"},
             {"kind": "nic", "name": name},
         ],
-        fabric_links=[{"a": name, "b": "GPU1", "fabric": name}],
+        fabric_links=[{"a": "GPU2", "b": "GPU1", "fabric": name}],
     )
 
 

@@ -1,19 +1,94 @@
 /* The table of one-way rates between devices. */
 #include "model/tables.h"
 
+/* Most pairs of a large machine are on different branches of the PCIe tree, and then only the
+ * devices' sorts matter. So a row needs one plan for each sort. */
+struct sorting {
+    uint32_t sort;   /* the first device that the model cannot tell from this one */
+    uint32_t branch; /* the topmost PCIe edge above it */
+    const struct gt_edge *slowest_up;
+    const struct gt_edge *slowest_down;
+    uint32_t planned_row; /* of a sort: the last row that planned a copy to it, plus one */
+    const struct gt_pair *planned;
+};
+
+static const struct gt_edge *slowest_edge(const gputopo_topology *topology, uint32_t from,
+                                          uint32_t to)
+{
+    struct gt_copy copy;
+    return gt_copy_plan_unmeasured(topology, from, to, false, &copy) &&
+                   copy.slowest_edge != GPUTOPO_NONE
+               ? &topology->edges.items[copy.slowest_edge]
+               : NULL;
+}
+
+static bool are_alike(const struct gt_edge *a, const struct gt_edge *b)
+{
+    return a && b && a->link == b->link && a->rate == b->rate && a->kind == GPUTOPO_EDGE_PCIE;
+}
+
+static bool are_one_sort(const gputopo_topology *topology, const struct sorting *sortings,
+                         uint32_t a, uint32_t b)
+{
+    const struct gt_end *ends = topology->model->ends;
+    const struct gt_vertex *one = topology->vertices[a], *other = topology->vertices[b];
+    return ends[a].home == ends[b].home && ends[a].pcie_peers == ends[b].pcie_peers &&
+           one->device.kind == other->device.kind && one->resolved.spec == other->resolved.spec &&
+           one->resolved.port_rate == other->resolved.port_rate &&
+           are_alike(sortings[a].slowest_up, sortings[b].slowest_up) &&
+           are_alike(sortings[a].slowest_down, sortings[b].slowest_down);
+}
+
+static void sort_device(const gputopo_topology *topology, struct sorting *sortings, uint32_t device)
+{
+    struct sorting *sorting = &sortings[device];
+    const struct gt_vertex *top = topology->vertices[device];
+    while (top->parent->kind == GPUTOPO_VERTEX_PCIE_SWITCH)
+        top = top->parent;
+    uint32_t home = topology->model->ends[device].home;
+    sorting->branch = topology->edges.items[top->resolved.uplink].shared_with;
+    sorting->slowest_up = slowest_edge(topology, device, home);
+    sorting->slowest_down = slowest_edge(topology, home, device);
+    sorting->sort = topology->model->sample_count ? device : 0;
+    while (sorting->sort < device && !are_one_sort(topology, sortings, sorting->sort, device))
+        sorting->sort++;
+}
+
+static void fill_row(gputopo_topology *topology, struct sorting *sortings, uint32_t from)
+{
+    struct gt_pair *pair = topology->pairs + (size_t)from * topology->device_count;
+    for (uint32_t to = 0; to < topology->device_count; to++, pair++) {
+        struct sorting *sort = &sortings[sortings[to].sort];
+        bool is_apart =
+            pair->path != GPUTOPO_PATH_FABRIC && sortings[to].branch != sortings[from].branch;
+        if (is_apart && sort->planned_row == from + 1 && sort->planned->path == pair->path &&
+            sort->planned->peer_access == pair->peer_access) {
+            pair->bandwidth = sort->planned->bandwidth;
+            continue;
+        }
+        struct gt_copy copy;
+        pair->bandwidth = gt_copy_plan(topology, from, to, false, &copy) ? copy.rate : 0;
+        if (is_apart) {
+            sort->planned_row = from + 1;
+            sort->planned = pair;
+        }
+    }
+}
+
 gputopo_status gt_model_prepare(gputopo_topology *topology)
 {
-    struct gt_model *model = GT_NEW(&topology->machine.arena, struct gt_model, 1);
-    if (!model)
+    struct gt_arena *arena = &topology->machine.arena;
+    struct gt_model *model = GT_NEW(arena, struct gt_model, 1);
+    struct sorting *sortings = GT_NEW(arena, struct sorting, topology->device_count + 1);
+    if (!model || !sortings)
         return GPUTOPO_NO_MEMORY;
     topology->model = model;
     GT_TRY(gt_model_classify(topology, model));
     GT_TRY(gt_model_calibrate(topology, model));
-    struct gt_copy copy;
-    struct gt_pair *pair = topology->pairs;
+    for (uint32_t device = 0; device < topology->device_count; device++)
+        sort_device(topology, sortings, device);
     for (uint32_t from = 0; from < topology->device_count; from++)
-        for (uint32_t to = 0; to < topology->device_count; to++, pair++)
-            pair->bandwidth = gt_copy_plan(topology, from, to, false, &copy) ? copy.rate : 0;
+        fill_row(topology, sortings, from);
     return GPUTOPO_OK;
 }
 

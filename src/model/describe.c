@@ -1,4 +1,6 @@
 /* The public calls about one copy. */
+#include <math.h>
+
 #include "base/abi.h"
 #include "model/tables.h"
 
@@ -39,7 +41,7 @@ void gt_copy_fill_info(const gputopo_topology *topology, const struct gt_copy *c
     };
 }
 
-bool gt_copy_describe(const gputopo_topology *topology, uint32_t from, uint32_t to, uint32_t flags,
+static bool estimate(const gputopo_topology *topology, uint32_t from, uint32_t to, uint32_t flags,
                       bool measured, gputopo_copy_info *out)
 {
     bool (*plan)(const gputopo_topology *, uint32_t, uint32_t, bool, struct gt_copy *) =
@@ -63,6 +65,22 @@ bool gt_copy_describe(const gputopo_topology *topology, uint32_t from, uint32_t 
                                      : rate;
     }
     gt_copy_fill_info(topology, &there, rate, there.limit, both_ways, out);
+    return true;
+}
+
+bool gt_copy_describe(const gputopo_topology *topology, uint32_t from, uint32_t to, uint32_t flags,
+                      bool measured, gputopo_copy_info *out)
+{
+    if (!estimate(topology, from, to, flags, measured, out))
+        return false;
+    /* A copy that is only assumed to have peer access may turn out to be staged. */
+    gputopo_origin origin;
+    gputopo_copy_info staged;
+    if (from < topology->device_count && to < topology->device_count &&
+        out->origin != GPUTOPO_ORIGIN_MEASURED &&
+        gt_peer_access(topology, from, to, &origin) == GPUTOPO_ANSWER_UNKNOWN &&
+        estimate(topology, from, to, flags | GPUTOPO_COPY_STAGED, measured, &staged))
+        out->bandwidth_low = fmin(out->bandwidth_low, staged.bandwidth_low);
     return true;
 }
 

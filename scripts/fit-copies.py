@@ -43,6 +43,7 @@ FITTED_LINKS = ("PCIe", "NVLink", "xGMI")
 HELD = {("NVLink 3", "switched_duplex")}
 PULL = 0.06  # of the prior: slight beside one host's points
 SMOOTH = 0.02  # errors above this count by their size, so that outliers weigh little
+WILD = 0.5  # a point this far off is of other hardware than stated: it is scored, but not fitted
 STEP = 0.99
 
 
@@ -113,13 +114,16 @@ def output(*command: object) -> str:
     return done.stdout
 
 
+def source_of(case: Path) -> list[object]:
+    stated = json.loads((case / "case.json").read_text())["args"]
+    return ["-i", case / "topo.txt", *stated, "--peer-access", "yes"]
+
+
 def ask(gputopo: Path, points: list[Point]) -> Answers:
-    answers = {}
-    for case in {point.case for point in points}:
-        stated = [*json.loads((case / "case.json").read_text())["args"], "--peer-access", "yes"]
-        command = [gputopo, "p2p", "-i", case / "topo.txt", *stated, "--range", "--fmt", "json"]
-        answers[case] = json.loads(output(*command))
-    return answers
+    return {
+        case: json.loads(output(gputopo, "p2p", *source_of(case), "--range", "--fmt", "json"))
+        for case in {point.case for point in points}
+    }
 
 
 def rebuild(tree: Path, values: Values) -> Path:
@@ -171,7 +175,8 @@ class Linearized:
         self.rows: dict[tuple[str, tuple, float], float] = defaultdict(float)
         for point, slope in zip(points, slopes):
             error = round(math.log(point.measured / point.cell(base[point.case])), 3)
-            self.rows[point.host, tuple(slope), error] += 1 / sizes[point.host, point.family]
+            if abs(error) < WILD:
+                self.rows[point.host, tuple(slope), error] += 1 / sizes[point.host, point.family]
 
     def fit(self, left_out: str = "") -> Values:
         rows = [(dict(s), e, w) for (host, s, e), w in self.rows.items() if host != left_out]
@@ -231,6 +236,31 @@ def report_latencies(points: list[Point], answers: Answers) -> None:
         summarize(family, errors[family])
 
 
+def report_calibration(gputopo: Path, points: list[Point], before: Answers, scratch: Path) -> None:
+    """Gives each machine the copies among its first three GPUs, and asks for the other pairs."""
+    between = [point for point in points if point.family != "host"]
+    hidden = [point for point in between if max(point.source, point.destination) >= 3]
+    after = {}
+    for case in {point.case for point in hidden}:
+        snapshot = json.loads(output(gputopo, "export", "--as", "snapshot", *source_of(case)))
+        labels = before[case]["devices"]
+        snapshot["measurements"] = [
+            {
+                "from": labels[point.source],
+                "to": labels[point.destination],
+                "staged": point.kind == "staged",
+                "both_ways": point.both_ways,
+                "gb_per_s": point.measured,
+            }
+            for point in between
+            if point.case == case and max(point.source, point.destination) < 3
+        ]
+        scratch.write_text(json.dumps(snapshot))
+        after[case] = json.loads(output(gputopo, "p2p", "-i", scratch, "--range", "--fmt", "json"))
+    report_rates("Other pairs, before calibrating on three GPUs", hidden, before)
+    report_rates("Other pairs, after", hidden, after)
+
+
 def fit_and_leave_out(tree: Path, points: list[Point], write: bool) -> None:
     shutil.copytree(ROOT, tree, ignore=shutil.ignore_patterns(".*", "build*"))
     output("meson", "setup", tree / "build", tree, "--buildtype=debug")
@@ -257,13 +287,15 @@ def main() -> None:
     action.add_argument("--write", action="store_true", help="put the fitted constants in data/")
     options = parser.parse_args()
     points = read_points(options.cases.resolve())
-    if options.only:
-        answers = ask(options.only.resolve(), points)
-        report_rates("As built", points, answers)
-        report_latencies(points, answers)
-        return
     with tempfile.TemporaryDirectory() as scratch:
-        fit_and_leave_out(Path(scratch, "tree"), points, options.write)
+        if options.only:
+            gputopo = options.only.resolve()
+            answers = ask(gputopo, points)
+            report_rates("As built", points, answers)
+            report_latencies(points, answers)
+            report_calibration(gputopo, points, answers, Path(scratch, "snapshot.json"))
+        else:
+            fit_and_leave_out(Path(scratch, "tree"), points, options.write)
 
 
 if __name__ == "__main__":

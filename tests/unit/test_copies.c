@@ -274,8 +274,8 @@ static void an_idle_card_s_narrowed_link_is_not_taken_for_its_width(void **state
     (void)state;
     gputopo_topology *topology = open_json(
         "{'schema': 1, 'numa_nodes': [{'id': 0}], 'pcie_switches': [{'label': 'S', 'parent': "
-        "'NUMA0', 'pci_id': '1002:14a0', 'pcie': {'current_gb_per_s': 1.0}}], 'devices': ["
-        "{'label': 'A', 'kind': 'gpu', 'pci_id': '1002:738c', 'parent': 'S'}]}");
+        "'NUMA0', 'vendor_id': '1002', 'pcie': {'current_gb_per_s': 1.0}}], 'devices': ["
+        "{'label': 'A', 'kind': 'gpu', 'vendor_id': '1002', 'model': 'MI100', 'parent': 'S'}]}");
     assert_string_equal(copy_of(topology, "numa:0", "A", 0).bottleneck, "PCIe 4 x16");
     gputopo_close(topology);
 }

@@ -1,0 +1,193 @@
+/* Many machines and the network between them. base.h has the conventions. */
+#ifndef GPUTOPO_CLUSTER_H
+#define GPUTOPO_CLUSTER_H
+
+#include <gputopo/device.h>
+#include <gputopo/open.h>
+#include <gputopo/path.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Named nodes, each of a machine type, under a tree of switches. */
+typedef struct gputopo_cluster gputopo_cluster;
+
+/* What to state or replace of the network. Zero means "as the file or the machine says". */
+typedef struct gputopo_cluster_options {
+    size_t size;
+    const char *slurm_path;  /* Slurm's topology.conf, tree or block, for the switches */
+    double nic_rate;         /* of one NIC, bytes per second */
+    double oversubscription; /* of the lowest switches: capacity down over capacity up */
+    gputopo_network network;
+    uint32_t nic_count;    /* per node, spread evenly over its accelerators */
+    uint32_t rail_count;   /* each lowest switch stands for this many, and a node has NICs on all */
+    uint32_t leaf_nodes;   /* nodes per lowest switch, in order, with one switch above those */
+    uint32_t domain_nodes; /* nodes per fabric domain, in order; 1 for no multi-node domains */
+    uint32_t flags;        /* must be 0 */
+} gputopo_cluster_options;
+
+/* Each of the next four takes NULL for default options, and sets *out to a handle for
+ * gputopo_cluster_close(), or to NULL on failure. `machine_options` hold for every machine. The
+ * errors are those of open.h, and GPUTOPO_IMPOSSIBLE for a domain of machines that have no fabric
+ * switch. */
+
+/* A cluster file; docs/clusters.md gives the format. */
+GPUTOPO_API gputopo_status gputopo_cluster_open_file(const char *path,
+                                                     const gputopo_options *machine_options,
+                                                     const gputopo_cluster_options *options,
+                                                     gputopo_cluster **out);
+GPUTOPO_API gputopo_status gputopo_cluster_open_buffer(const void *data, size_t size,
+                                                       const gputopo_options *machine_options,
+                                                       const gputopo_cluster_options *options,
+                                                       gputopo_cluster **out);
+
+/* `node_count` nodes of one machine, named "node0" and up; or, with a count of 0, the nodes that
+ * the options' Slurm file names. The machine is not copied: close it after the cluster. */
+GPUTOPO_API gputopo_status gputopo_cluster_replicate(const gputopo_topology *machine,
+                                                     uint32_t node_count,
+                                                     const gputopo_cluster_options *options,
+                                                     gputopo_cluster **out);
+
+/* A node for each file that gputopo_open_file() reads, in the order of their names. `names`, or
+ * any one of them, may be NULL: the node is then called by its host name up to the first dot, or
+ * without one by its file's name. */
+GPUTOPO_API gputopo_status gputopo_cluster_merge(const char *const *paths, const char *const *names,
+                                                 uint32_t count,
+                                                 const gputopo_options *machine_options,
+                                                 const gputopo_cluster_options *options,
+                                                 gputopo_cluster **out);
+
+/* Releases the handle with every string and machine that it gave. NULL is allowed. */
+GPUTOPO_API void gputopo_cluster_close(gputopo_cluster *cluster);
+
+typedef struct gputopo_cluster_info {
+    size_t size;
+    const char *name;
+    /* What one half of the nodes can send to the other over the network, at nominal rates, with
+     * the halves chosen along the switches. 0 if unknown. */
+    double bisection_bandwidth;
+    uint32_t node_count;
+    uint32_t type_count;
+    uint32_t accelerator_count;
+    uint32_t device_count; /* every node's accelerators, node by node; then their NICs */
+    uint32_t switch_count;
+    uint32_t domain_count; /* a node that no fabric joins to another is a domain of its own */
+    uint32_t rail_count;
+    uint32_t note_count;
+} gputopo_cluster_info;
+
+/* What equal nodes share. */
+typedef struct gputopo_node_type_info {
+    size_t size;
+    const char *name;
+    const gputopo_topology *machine; /* not to be closed; ask the cluster for UUIDs and domains */
+    const char *difference;          /* from the usual type, in words; NULL if none matters */
+    double nic_rate;                 /* of its fastest NIC on the network, nominal */
+    double injection_bandwidth;      /* what one node can send into the network, nominal */
+    uint32_t node_count;
+    uint32_t usual_type; /* the commonest type of its kind of machine; often itself */
+    uint32_t nic_count;  /* on the network: without storage and management NICs, or those down */
+    gputopo_network network;
+} gputopo_node_type_info;
+
+typedef struct gputopo_node_info {
+    size_t size;
+    const char *name;
+    const char *domain_name; /* NULL for a node alone that reports no domain */
+    uint32_t type;
+    uint32_t domain;
+    uint32_t leaf_switch;
+    uint32_t first_accelerator; /* as a device of the cluster; the node's others follow */
+} gputopo_node_info;
+
+typedef struct gputopo_switch_info {
+    size_t size;
+    const char *name;
+    double uplink_bandwidth; /* to its parent, nominal; 0 at the top */
+    double oversubscription; /* 0 if not stated; the model then takes 1 */
+    uint32_t parent;         /* GPUTOPO_NONE for the one switch at the top */
+    uint32_t tier;           /* 1 if only nodes are under it */
+    uint32_t node_count;     /* anywhere under it */
+    gputopo_origin origin;
+} gputopo_switch_info;
+
+typedef struct gputopo_cluster_device_info {
+    size_t size;
+    const char *uuid;
+    uint32_t node;
+    uint32_t device; /* in the node's machine */
+    uint32_t nic;    /* in that machine too: by which it reaches the network, if it is there */
+    uint32_t rail;
+} gputopo_cluster_device_info;
+
+GPUTOPO_API gputopo_status gputopo_cluster_get(const gputopo_cluster *cluster,
+                                               gputopo_cluster_info *out);
+GPUTOPO_API gputopo_status gputopo_cluster_type_get(const gputopo_cluster *cluster, uint32_t type,
+                                                    gputopo_node_type_info *out);
+GPUTOPO_API gputopo_status gputopo_cluster_node_get(const gputopo_cluster *cluster, uint32_t node,
+                                                    gputopo_node_info *out);
+GPUTOPO_API gputopo_status gputopo_cluster_switch_get(const gputopo_cluster *cluster,
+                                                      uint32_t index, gputopo_switch_info *out);
+GPUTOPO_API gputopo_status gputopo_cluster_device_get(const gputopo_cluster *cluster,
+                                                      uint32_t device,
+                                                      gputopo_cluster_device_info *out);
+
+/* A sentence on what was assumed or left out, or on nodes that differ from their kind. Each
+ * machine has its own notes besides. */
+GPUTOPO_API gputopo_status gputopo_cluster_note_get(const gputopo_cluster *cluster, uint32_t index,
+                                                    const char **out);
+
+/* Finds a device by its whole UUID or as "NODE/DEVICE", where DEVICE is a UUID or what
+ * gputopo_find_device() takes. GPUTOPO_NOT_FOUND. */
+GPUTOPO_API gputopo_status gputopo_cluster_find_device(const gputopo_cluster *cluster,
+                                                       const char *name, uint32_t *device);
+
+/* The nodes of a name or a host list such as "gpu[01-16,20],big1", in its order. GPUTOPO_NOT_FOUND,
+ * GPUTOPO_BAD_INPUT, GPUTOPO_OVER_LIMIT, GPUTOPO_TOO_SMALL, GPUTOPO_NO_MEMORY. */
+GPUTOPO_API gputopo_status gputopo_cluster_find_nodes(const gputopo_cluster *cluster,
+                                                      const char *host_list, uint32_t *nodes,
+                                                      size_t *node_count);
+
+/* The reverse. GPUTOPO_NO_MEMORY. */
+GPUTOPO_API gputopo_status gputopo_cluster_host_list(const gputopo_cluster *cluster,
+                                                     const uint32_t *nodes, size_t node_count,
+                                                     char **out);
+
+/* As the calls of path.h and model.h, between any two devices of the cluster. Between nodes the
+ * path is GPUTOPO_PATH_FABRIC for accelerators of one domain, and otherwise GPUTOPO_PATH_NET, with
+ * the bandwidth of one large transfer on an idle network. GPUTOPO_UNKNOWN where an end has no known
+ * way to the network. `flags` must be 0. */
+GPUTOPO_API gputopo_status gputopo_cluster_path_type(const gputopo_cluster *cluster, uint32_t a,
+                                                     uint32_t b, gputopo_path *out);
+GPUTOPO_API gputopo_status gputopo_cluster_path_label(const gputopo_cluster *cluster, uint32_t a,
+                                                      uint32_t b, const char **out);
+GPUTOPO_API gputopo_status gputopo_cluster_hop_count(const gputopo_cluster *cluster, uint32_t a,
+                                                     uint32_t b, uint32_t *out);
+GPUTOPO_API gputopo_status gputopo_cluster_bandwidth(const gputopo_cluster *cluster, uint32_t from,
+                                                     uint32_t to, uint32_t flags, double *out);
+
+/* The network's switches, in order, between two devices; none if the path is not GPUTOPO_PATH_NET.
+ * A lowest switch comes twice where the route changes rails. GPUTOPO_TOO_SMALL. */
+GPUTOPO_API gputopo_status gputopo_cluster_route(const gputopo_cluster *cluster, uint32_t from,
+                                                 uint32_t to, uint32_t *switches,
+                                                 size_t *switch_count);
+
+/* Picks `count` of the free nodes for one job, and writes them to `nodes` in the network's order.
+ * `free_nodes` is NULL for all. It prefers, in this order: nodes of one kind, those that do not
+ * differ from it, the fewest domains, the lowest common switch, the fewest switches under that,
+ * and to leave large groups whole. Nodes without accelerators are passed over. `flags` must be 0.
+ * GPUTOPO_IMPOSSIBLE if too few are free; GPUTOPO_NO_MEMORY. */
+GPUTOPO_API gputopo_status gputopo_cluster_select(const gputopo_cluster *cluster,
+                                                  const uint32_t *free_nodes, size_t free_count,
+                                                  uint32_t count, uint32_t flags, uint32_t *nodes);
+
+/* The cluster file, which every later release opens. `flags` must be 0. GPUTOPO_NO_MEMORY. */
+GPUTOPO_API gputopo_status gputopo_export_cluster(const gputopo_cluster *cluster, uint32_t flags,
+                                                  char **out);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,155 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/cluster.h"
+
+static void read_nic_type(gputopo_cluster_options *options)
+{
+    const char *value = cli_value("--nic-type");
+    char *end = NULL;
+    if (!value)
+        return;
+    size_t length = strcspn(value, ":");
+    for (gputopo_network kind = 1; kind <= GPUTOPO_NETWORK_ETHERNET; kind++)
+        if (strlen(gputopo_network_name(kind)) == length &&
+            strncasecmp(value, gputopo_network_name(kind), length) == 0)
+            options->network = kind;
+    if (value[length])
+        options->nic_rate = strtod(value + length + 1, &end) * 1e9 / 8;
+    if (!options->network || !end || *end || !(options->nic_rate > 0))
+        cli_fail("--nic-type takes infiniband, roce, efa, slingshot or ethernet with Gb/s per NIC, "
+                 "such as infiniband:400, not \"%s\"",
+                 value);
+}
+
+static double read_ratio(const char *option)
+{
+    const char *value = cli_value(option);
+    char *end;
+    if (!value)
+        return 0;
+    double ratio = strtod(value, &end);
+    if (*end == ':')
+        ratio /= strtod(end + 1, &end);
+    if (*end || !(ratio >= 1))
+        cli_fail("%s takes capacity down over capacity up, such as 2 or 3:1, not \"%s\"", option,
+                 value);
+    return ratio;
+}
+
+const gputopo_cluster_options *cli_cluster_options(void)
+{
+    static gputopo_cluster_options options;
+    const char *slurm = cli_value("--slurm");
+    options = (gputopo_cluster_options){
+        .size = sizeof options,
+        .slurm_path = slurm && strcmp(slurm, "-") == 0 ? "/dev/stdin" : slurm,
+        .oversubscription = read_ratio("--oversubscription"),
+        .nic_count = cli_number("--nics", 1, INT32_MAX, 0),
+        .rail_count = cli_number("--rails", 1, INT32_MAX, 0),
+        .leaf_nodes = cli_number("--leaf-nodes", 1, INT32_MAX, 0),
+        .domain_nodes = cli_number("--domain-nodes", 1, INT32_MAX, 0),
+    };
+    read_nic_type(&options);
+    return &options;
+}
+
+static void pass_on_notes(const gputopo_cluster *cluster)
+{
+    for (uint32_t i = 0; i < cli_cluster_info(cluster).note_count; i++) {
+        const char *note;
+        cli_check(gputopo_cluster_note_get(cluster, i, &note));
+        cli_note("%s", note);
+    }
+}
+
+static bool has_note(const gputopo_topology *machine, const char *wanted)
+{
+    const char *note;
+    for (uint32_t i = 0; gputopo_note_get(machine, i, &note) == GPUTOPO_OK; i++)
+        if (strcmp(note, wanted) == 0)
+            return true;
+    return false;
+}
+
+void cli_cluster_notes(const gputopo_cluster *cluster)
+{
+    for (uint32_t i = 0; i < cli_cluster_info(cluster).type_count; i++) {
+        gputopo_node_type_info type = cli_node_type_info(cluster, i);
+        const gputopo_topology *usual = cli_node_type_info(cluster, type.usual_type).machine;
+        const char *note;
+        for (uint32_t n = 0; gputopo_note_get(type.machine, n, &note) == GPUTOPO_OK; n++)
+            if (type.usual_type == i || !has_note(usual, note))
+                cli_note("%s: %s", type.name, note);
+    }
+    pass_on_notes(cluster);
+}
+
+gputopo_cluster *cli_open_cluster(void)
+{
+    const gputopo_cluster_options *options = cli_cluster_options();
+    gputopo_cluster *cluster;
+    size_t size;
+    if (!cli_source_is_cluster()) {
+        uint32_t count = cli_number("--nodes", 1, INT32_MAX, options->slurm_path ? 0 : 1);
+        cli_check(gputopo_cluster_replicate(cli_topology(), count, options, &cluster));
+        pass_on_notes(cluster);
+        return cluster;
+    }
+    if (strcmp(cli_value("-i"), "-") == 0) {
+        const char *bytes = cli_read("-", &size);
+        cli_check(gputopo_cluster_open_buffer(bytes, size, cli_options(), options, &cluster));
+    } else {
+        cli_check(gputopo_cluster_open_file(cli_value("-i"), cli_options(), options, &cluster));
+    }
+    cli_cluster_notes(cluster);
+    return cluster;
+}
+
+gputopo_cluster_info cli_cluster_info(const gputopo_cluster *cluster)
+{
+    gputopo_cluster_info info = {.size = sizeof info};
+    cli_check(gputopo_cluster_get(cluster, &info));
+    return info;
+}
+
+gputopo_node_info cli_node_info(const gputopo_cluster *cluster, uint32_t node)
+{
+    gputopo_node_info info = {.size = sizeof info};
+    cli_check(gputopo_cluster_node_get(cluster, node, &info));
+    return info;
+}
+
+gputopo_node_type_info cli_node_type_info(const gputopo_cluster *cluster, uint32_t type)
+{
+    gputopo_node_type_info info = {.size = sizeof info};
+    cli_check(gputopo_cluster_type_get(cluster, type, &info));
+    return info;
+}
+
+gputopo_switch_info cli_switch_info(const gputopo_cluster *cluster, uint32_t index)
+{
+    gputopo_switch_info info = {.size = sizeof info};
+    cli_check(gputopo_cluster_switch_get(cluster, index, &info));
+    return info;
+}
+
+uint32_t *cli_node_list(const gputopo_cluster *cluster, const char *host_list, size_t *count)
+{
+    *count = 0;
+    gputopo_status status = gputopo_cluster_find_nodes(cluster, host_list, NULL, count);
+    cli_check(status == GPUTOPO_TOO_SMALL ? GPUTOPO_OK : status);
+    uint32_t *nodes = cli_alloc(*count + 1, sizeof *nodes);
+    cli_check(gputopo_cluster_find_nodes(cluster, host_list, nodes, count));
+    return nodes;
+}
+
+const char *cli_host_list(const gputopo_cluster *cluster, const uint32_t *nodes, size_t count)
+{
+    char *list;
+    cli_check(gputopo_cluster_host_list(cluster, nodes, count, &list));
+    size_t size = strlen(list) + 1;
+    const char *kept = memcpy(cli_alloc(size, 1), list, size);
+    gputopo_text_free(list);
+    return kept;
+}

@@ -1,0 +1,122 @@
+/* Adding types, nodes and notes. */
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/number.h"
+#include "cluster/cluster.h"
+
+enum {
+    HOST_LIST_IN_A_NOTE = 120
+};
+
+gputopo_status gt_cluster_add_type(gputopo_cluster *cluster, const char *name,
+                                   const gputopo_topology *machine, gputopo_topology *owned)
+{
+    bool has_room = cluster->types.count < GT_MAX_NODE_TYPES;
+    const char *copy = gt_arena_string(&cluster->arena, name);
+    struct gt_node_type *type =
+        has_room && copy ? GT_APPEND(&cluster->arena, cluster->types) : NULL;
+    if (type) {
+        *type = (struct gt_node_type){.name = copy, .machine = machine, .owned = owned};
+        return GPUTOPO_OK;
+    }
+    gputopo_close(owned);
+    return has_room ? GPUTOPO_NO_MEMORY
+                    : gt_fail(GPUTOPO_OVER_LIMIT, "more than the limit of %d different machines",
+                              GT_MAX_NODE_TYPES);
+}
+
+gputopo_status gt_cluster_add_node(gputopo_cluster *cluster, const char *name, uint32_t type)
+{
+    const gputopo_topology *machine = cluster->types.items[type].machine;
+    GT_TRY(gt_hostlist_check_name(name));
+    if (gt_names_find(&cluster->node_names, name) != GPUTOPO_NONE)
+        return gt_fail(GPUTOPO_BAD_INPUT, "the node %s is listed twice", name);
+    if (cluster->nodes.count == GT_MAX_NODES)
+        return gt_fail(GPUTOPO_OVER_LIMIT, "more than the limit of %d nodes", GT_MAX_NODES);
+    if (cluster->device_count + machine->device_count > GT_MAX_CLUSTER_DEVICES)
+        return gt_fail(GPUTOPO_OVER_LIMIT, "more than the limit of %d devices in a cluster",
+                       GT_MAX_CLUSTER_DEVICES);
+    const char *copy = gt_arena_string(&cluster->arena, name);
+    struct gt_node *node = copy ? GT_APPEND(&cluster->arena, cluster->nodes) : NULL;
+    if (!node)
+        return GPUTOPO_NO_MEMORY;
+    *node = (struct gt_node){.name = copy,
+                             .type = type,
+                             .domain = GPUTOPO_NONE,
+                             .leaf = GPUTOPO_NONE,
+                             .first_accelerator = cluster->accelerator_count};
+    cluster->types.items[type].node_count++;
+    cluster->accelerator_count += machine->accelerator_count;
+    cluster->device_count += machine->device_count;
+    return gt_names_add(&cluster->node_names, copy, cluster->nodes.count - 1);
+}
+
+struct adding {
+    gputopo_cluster *cluster;
+    uint32_t type;
+};
+
+static gputopo_status add_listed_node(void *context, const char *name)
+{
+    const struct adding *adding = context;
+    return gt_cluster_add_node(adding->cluster, name, adding->type);
+}
+
+gputopo_status gt_cluster_add_nodes(gputopo_cluster *cluster, const char *host_list, uint32_t type)
+{
+    return gt_hostlist_each(host_list, add_listed_node, &(struct adding){cluster, type});
+}
+
+gputopo_status gt_cluster_find_node(const gputopo_cluster *cluster, const char *name,
+                                    uint32_t *node)
+{
+    *node = gt_names_find(&cluster->node_names, name);
+    if (*node != GPUTOPO_NONE)
+        return GPUTOPO_OK;
+    return gt_fail(GPUTOPO_NOT_FOUND, "the cluster has no node \"%.80s\"; its first is %s", name,
+                   cluster->nodes.items[0].name);
+}
+
+void gt_cluster_note(gputopo_cluster *cluster, bool is_saved, const char *format, ...)
+{
+    char text[GT_MAX_NAME_BYTES];
+    va_list arguments;
+    if (cluster->notes.count == GT_MAX_NOTES + GT_MAX_NODE_TYPES)
+        return;
+    va_start(arguments, format);
+    gt_vformat(text, sizeof text, format, arguments);
+    va_end(arguments);
+    const char *copy = gt_arena_string(&cluster->arena, text);
+    struct gt_note *note = copy ? GT_APPEND(&cluster->arena, cluster->notes) : NULL;
+    if (note)
+        *note = (struct gt_note){copy, is_saved};
+}
+
+void gt_cluster_print_nodes(struct gt_text *text, const gputopo_cluster *cluster,
+                            const uint32_t *nodes, size_t count, size_t most)
+{
+    struct gt_hostlist_writer writer = {text};
+    size_t start = text->length, done = 0;
+    while (done < count && (!most || text->length - start <= most))
+        gt_hostlist_put(&writer, cluster->nodes.items[nodes[done++]].name);
+    gt_hostlist_end(&writer);
+    if (done < count)
+        gt_text_printf(text, " and %zu more", count - done);
+}
+
+const char *gt_cluster_nodes_of_type(gputopo_cluster *cluster, uint32_t type)
+{
+    struct gt_text text = {0};
+    uint32_t *nodes = calloc(cluster->types.items[type].node_count + 1, sizeof *nodes), count = 0;
+    for (uint32_t i = 0; nodes && i < cluster->nodes.count; i++)
+        if (cluster->nodes.items[i].type == type)
+            nodes[count++] = i;
+    gt_cluster_print_nodes(&text, cluster, nodes, count, HOST_LIST_IN_A_NOTE);
+    cluster->arena.failed |= !nodes || text.failed;
+    const char *list = gt_arena_string(&cluster->arena, text.data);
+    gt_text_release(&text);
+    free(nodes);
+    return list ? list : "";
+}

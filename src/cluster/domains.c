@@ -1,0 +1,179 @@
+/* Nodes that one fabric joins, such as the trays of an NVL72 rack. */
+#include <string.h>
+
+#include "cluster/cluster.h"
+
+static gputopo_status add_domain(gputopo_cluster *cluster, const char *name)
+{
+    struct gt_domain *domain = GT_APPEND(&cluster->arena, cluster->domains);
+    if (!domain)
+        return GPUTOPO_NO_MEMORY;
+    domain->name = gt_arena_string(&cluster->arena, name);
+    if (cluster->arena.failed)
+        return GPUTOPO_NO_MEMORY;
+    return domain->name
+               ? gt_names_add(&cluster->domain_names, domain->name, cluster->domains.count - 1)
+               : GPUTOPO_OK;
+}
+
+static void enter(gputopo_cluster *cluster, uint32_t node, uint32_t domain)
+{
+    cluster->nodes.items[node].domain = domain;
+    cluster->domains.items[domain].node_count++;
+}
+
+gputopo_status gt_cluster_join_domain(gputopo_cluster *cluster, uint32_t node, const char *name)
+{
+    uint32_t domain = gt_names_find(&cluster->domain_names, name);
+    if (cluster->nodes.items[node].domain != GPUTOPO_NONE)
+        return gt_fail(GPUTOPO_BAD_INPUT, "the node %s is in a domain already",
+                       cluster->nodes.items[node].name);
+    if (domain == GPUTOPO_NONE) {
+        GT_TRY(add_domain(cluster, name));
+        domain = cluster->domains.count - 1;
+    }
+    enter(cluster, node, domain);
+    return GPUTOPO_OK;
+}
+
+/* A copy to another node of the domain is as fast as one through the switch to a neighbour. */
+static void rate_fabric(gputopo_cluster *cluster, struct gt_node_type *type, uint32_t accelerator)
+{
+    const gputopo_topology *machine = type->machine;
+    struct gt_reach *reach = &type->reach[accelerator];
+    const struct gt_edge *edge = &machine->edges.items[reach->fabric_edge];
+    const struct gt_fabric_row *fabric = gt_catalog_fabric(edge->fabric);
+    for (uint32_t peer = 0; peer < machine->accelerator_count; peer++) {
+        const struct gt_pair *pair = gt_pair_at(machine, accelerator, peer);
+        uint32_t other = type->reach[peer].fabric_edge;
+        if (pair->path == GPUTOPO_PATH_FABRIC && other != GPUTOPO_NONE &&
+            machine->edges.items[other].rate >= edge->rate &&
+            pair->bandwidth > reach->fabric_bandwidth)
+            reach->fabric_bandwidth = pair->bandwidth;
+    }
+    if (reach->fabric_bandwidth == 0)
+        reach->fabric_bandwidth = edge->rate * (edge->link ? edge->link->efficiency : 1);
+    reach->fabric_label = !fabric                  ? edge->fabric
+                          : fabric->switched_label ? fabric->switched_label
+                                                   : fabric->label;
+    if (fabric && fabric->counted && !edge->count_is_assumed)
+        reach->fabric_label =
+            gt_arena_printf(&cluster->arena, "%s%u", reach->fabric_label, edge->count);
+}
+
+static void find_fabric(gputopo_cluster *cluster, struct gt_node_type *type)
+{
+    const gputopo_topology *machine = type->machine;
+    for (uint32_t i = 0; i < machine->device_count; i++)
+        type->reach[i].fabric_edge = GPUTOPO_NONE;
+    for (uint32_t i = 0; i < machine->edges.count; i++) {
+        const struct gt_edge *edge = &machine->edges.items[i];
+        if (edge->a < machine->accelerator_count &&
+            machine->vertices[edge->b]->kind == GPUTOPO_VERTEX_FABRIC_SWITCH) {
+            type->reach[edge->a].fabric_edge = i;
+            type->has_fabric_switch = true;
+        }
+    }
+    for (uint32_t i = 0; i < machine->accelerator_count; i++)
+        if (type->reach[i].fabric_edge != GPUTOPO_NONE)
+            rate_fabric(cluster, type, i);
+}
+
+/* How many such nodes the catalog lets one fabric join; 0 if it does not say. */
+static uint32_t usual_size(const struct gt_node_type *type)
+{
+    const struct gt_device_row *spec =
+        type->has_fabric_switch ? type->machine->vertices[0]->resolved.spec : NULL;
+    return spec ? spec->fabric_domain_size / type->machine->accelerator_count : 0;
+}
+
+/* A machine that stands for many nodes shows that they join a domain, but not which. */
+static uint32_t size_to_form(const gputopo_cluster *cluster, const struct gt_node_type *type)
+{
+    if (!type->has_fabric_switch)
+        return 1;
+    if (cluster->stated.domain_nodes)
+        return cluster->stated.domain_nodes;
+    return type->machine->vertices[0]->resolved.fabric_domain ? usual_size(type) : 1;
+}
+
+static bool can_share_domain(const gputopo_cluster *cluster, uint32_t a, uint32_t b, bool by_leaf)
+{
+    return gt_node_type_of(cluster, a)->machine->vertices[0]->resolved.spec ==
+               gt_node_type_of(cluster, b)->machine->vertices[0]->resolved.spec &&
+           (!by_leaf || cluster->nodes.items[a].leaf == cluster->nodes.items[b].leaf);
+}
+
+/* Gives every node a domain, and the size of the largest that it formed. */
+static gputopo_status form_domains(gputopo_cluster *cluster, bool by_leaf, uint32_t *largest)
+{
+    uint32_t first = GPUTOPO_NONE, open = GPUTOPO_NONE;
+    *largest = 0;
+    for (uint32_t i = 0; i < cluster->nodes.count; i++) {
+        uint32_t node = by_leaf ? cluster->node_order[i] : i;
+        uint32_t size = size_to_form(cluster, gt_node_type_of(cluster, node));
+        if (cluster->nodes.items[node].domain != GPUTOPO_NONE)
+            continue;
+        if (size <= 1) {
+            GT_TRY(add_domain(cluster, NULL));
+            enter(cluster, node, cluster->domains.count - 1);
+            continue;
+        }
+        if (open == GPUTOPO_NONE || cluster->domains.items[open].node_count >= size ||
+            !can_share_domain(cluster, first, node, by_leaf)) {
+            GT_TRY(add_domain(cluster, NULL));
+            first = node;
+            open = cluster->domains.count - 1;
+            cluster->domains.items[open].name =
+                gt_arena_printf(&cluster->arena, "domain-%s", cluster->nodes.items[node].name);
+        }
+        enter(cluster, node, open);
+        if (cluster->domains.items[open].node_count > *largest)
+            *largest = cluster->domains.items[open].node_count;
+    }
+    return GPUTOPO_OK;
+}
+
+static void note_doubtful_domain(gputopo_cluster *cluster)
+{
+    for (uint32_t i = 0; i < cluster->nodes.count; i++) {
+        const struct gt_node_type *type = gt_node_type_of(cluster, i);
+        const struct gt_domain *domain = &cluster->domains.items[cluster->nodes.items[i].domain];
+        uint32_t most = usual_size(type);
+        if (domain->node_count > 1 && !type->has_fabric_switch)
+            gt_cluster_note(cluster, false,
+                            "%s is in the domain %s but shows no link to a fabric switch, so it "
+                            "uses the network.",
+                            cluster->nodes.items[i].name, domain->name);
+        else if (most && domain->node_count > most)
+            gt_cluster_note(cluster, false,
+                            "The domain %s has %u nodes, and this hardware joins at most %u.",
+                            domain->name, domain->node_count, most);
+        else
+            continue;
+        return;
+    }
+}
+
+gputopo_status gt_cluster_finish_domains(gputopo_cluster *cluster, const struct gt_wiring *wiring)
+{
+    bool has_switch = false, by_leaf = wiring->is_blocks && !cluster->stated.domain_nodes;
+    uint32_t largest;
+    for (uint32_t i = 0; i < cluster->types.count; i++) {
+        find_fabric(cluster, &cluster->types.items[i]);
+        has_switch |= cluster->types.items[i].has_fabric_switch;
+    }
+    if (cluster->stated.domain_nodes > 1 && !has_switch)
+        return gt_fail(GPUTOPO_IMPOSSIBLE,
+                       "a domain of %u nodes needs accelerators on a fabric switch, and these "
+                       "machines have none",
+                       cluster->stated.domain_nodes);
+    GT_TRY(form_domains(cluster, by_leaf, &largest));
+    if (largest > 1 && !cluster->stated.domain_nodes)
+        gt_cluster_note(cluster, true,
+                        "%s taken to form one fabric domain, up to %u of them here; state the "
+                        "nodes per domain if that is not so.",
+                        by_leaf ? "The nodes of a block are" : "Nodes in a row are", largest);
+    note_doubtful_domain(cluster);
+    return GPUTOPO_OK;
+}

@@ -1,0 +1,210 @@
+/* What a cluster has, and finding it by name. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/abi.h"
+#include "cluster/cluster.h"
+
+gputopo_status gputopo_cluster_get(const gputopo_cluster *cluster, gputopo_cluster_info *out)
+{
+    GT_REQUIRE(cluster);
+    gputopo_cluster_info info = {
+        .name = cluster->name,
+        .bisection_bandwidth = cluster->bisection,
+        .node_count = cluster->nodes.count,
+        .type_count = cluster->types.count,
+        .accelerator_count = cluster->accelerator_count,
+        .device_count = cluster->device_count,
+        .switch_count = cluster->switches.count,
+        .domain_count = cluster->domains.count,
+        .rail_count = cluster->rail_count,
+        .note_count = cluster->notes.count,
+    };
+    return gt_struct_out(out, &info, sizeof info, GT_SIZE_THROUGH(gputopo_cluster_info, note_count));
+}
+
+gputopo_status gputopo_cluster_type_get(const gputopo_cluster *cluster, uint32_t type,
+                                        gputopo_node_type_info *out)
+{
+    GT_REQUIRE(cluster);
+    GT_TRY(gt_check_index("type", type, cluster->types.count));
+    const struct gt_node_type *ours = &cluster->types.items[type];
+    gputopo_node_type_info info = {
+        .name = ours->name,
+        .machine = ours->machine,
+        .difference = ours->difference,
+        .nic_rate = ours->nic_rate,
+        .injection_bandwidth = ours->injection,
+        .node_count = ours->node_count,
+        .usual_type = ours->usual_type,
+        .nic_count = ours->ports.count,
+        .network = ours->network,
+    };
+    return gt_struct_out(out, &info, sizeof info, GT_SIZE_THROUGH(gputopo_node_type_info, network));
+}
+
+gputopo_status gputopo_cluster_node_get(const gputopo_cluster *cluster, uint32_t node,
+                                        gputopo_node_info *out)
+{
+    GT_REQUIRE(cluster);
+    GT_TRY(gt_check_index("node", node, cluster->nodes.count));
+    const struct gt_node *ours = &cluster->nodes.items[node];
+    gputopo_node_info info = {
+        .name = ours->name,
+        .domain_name = cluster->domains.items[ours->domain].name,
+        .type = ours->type,
+        .domain = ours->domain,
+        .leaf_switch = ours->leaf,
+        .first_accelerator = gt_node_type_of(cluster, node)->machine->accelerator_count
+                                 ? ours->first_accelerator
+                                 : GPUTOPO_NONE,
+    };
+    return gt_struct_out(out, &info, sizeof info,
+                         GT_SIZE_THROUGH(gputopo_node_info, first_accelerator));
+}
+
+gputopo_status gputopo_cluster_switch_get(const gputopo_cluster *cluster, uint32_t index,
+                                          gputopo_switch_info *out)
+{
+    GT_REQUIRE(cluster);
+    GT_TRY(gt_check_index("switch", index, cluster->switches.count));
+    const struct gt_switch *ours = &cluster->switches.items[index];
+    gputopo_switch_info info = {
+        .name = ours->name,
+        .uplink_bandwidth = ours->uplink,
+        .oversubscription = ours->oversubscription,
+        .parent = ours->parent,
+        .tier = ours->tier,
+        .node_count = ours->node_count,
+        .origin = ours->is_inferred ? GPUTOPO_ORIGIN_INFERRED : GPUTOPO_ORIGIN_REPORTED,
+    };
+    return gt_struct_out(out, &info, sizeof info, GT_SIZE_THROUGH(gputopo_switch_info, origin));
+}
+
+static const char *uuid_of(const gputopo_cluster *cluster, uint32_t device)
+{
+    const struct gt_node *node = &cluster->nodes.items[cluster->device_nodes[device]];
+    return device < cluster->accelerator_count && node->uuids
+               ? node->uuids[device - node->first_accelerator]
+               : NULL;
+}
+
+gputopo_status gputopo_cluster_device_get(const gputopo_cluster *cluster, uint32_t device,
+                                          gputopo_cluster_device_info *out)
+{
+    GT_REQUIRE(cluster);
+    GT_TRY(gt_check_index("device", device, cluster->device_count));
+    gputopo_cluster_device_info info = {
+        .uuid = uuid_of(cluster, device),
+        .node = cluster->device_nodes[device],
+        .device = gt_cluster_local_device(cluster, device),
+        .nic = GPUTOPO_NONE,
+        .rail = GPUTOPO_NONE,
+    };
+    const struct gt_node_type *type = gt_node_type_of(cluster, info.node);
+    if (type->reach[info.device].port_count) {
+        const struct gt_port *port = &type->ports.items[type->reach[info.device].first_port];
+        info.nic = type->ports_are_stated ? GPUTOPO_NONE : port->device;
+        info.rail = port->rail;
+    }
+    return gt_struct_out(out, &info, sizeof info, GT_SIZE_THROUGH(gputopo_cluster_device_info, rail));
+}
+
+gputopo_status gputopo_cluster_note_get(const gputopo_cluster *cluster, uint32_t index,
+                                        const char **out)
+{
+    GT_REQUIRE(cluster);
+    GT_REQUIRE(out);
+    GT_TRY(gt_check_index("note", index, cluster->notes.count));
+    *out = cluster->notes.items[index].text;
+    return GPUTOPO_OK;
+}
+
+static bool find_uuid(const gputopo_cluster *cluster, const char *uuid, uint32_t first, uint32_t end,
+                      uint32_t *device)
+{
+    for (uint32_t i = first; i < end; i++) {
+        const char *ours = uuid_of(cluster, i);
+        if (ours && gt_equal_nocase(ours, uuid)) {
+            *device = i;
+            return true;
+        }
+    }
+    return false;
+}
+
+gputopo_status gputopo_cluster_find_device(const gputopo_cluster *cluster, const char *name,
+                                           uint32_t *device)
+{
+    char host[GT_MAX_HOST_NAME_BYTES + 1] = "";
+    uint32_t index, local;
+    GT_REQUIRE(cluster);
+    GT_REQUIRE(name);
+    GT_REQUIRE(device);
+    size_t length = strcspn(name, "/");
+    if (!name[length] || length > GT_MAX_HOST_NAME_BYTES)
+        return find_uuid(cluster, name, 0, cluster->accelerator_count, device)
+                   ? GPUTOPO_OK
+                   : gt_fail(GPUTOPO_NOT_FOUND,
+                             "the cluster has no device \"%.80s\"; name one with its node, as in "
+                             "%s/GPU0",
+                             name, cluster->nodes.items[0].name);
+    memcpy(host, name, length);
+    GT_TRY(gt_cluster_find_node(cluster, host, &index));
+    const struct gt_node *node = &cluster->nodes.items[index];
+    const gputopo_topology *machine = cluster->types.items[node->type].machine;
+    if (find_uuid(cluster, name + length + 1, node->first_accelerator,
+                  node->first_accelerator + machine->accelerator_count, device))
+        return GPUTOPO_OK;
+    gputopo_status status = gputopo_find_device(machine, name + length + 1, &local);
+    if (status != GPUTOPO_OK)
+        return gt_fail_in(status, "%s", host);
+    *device = local < machine->accelerator_count
+                  ? node->first_accelerator + local
+                  : node->first_nic + local - machine->accelerator_count;
+    return GPUTOPO_OK;
+}
+
+struct search {
+    const gputopo_cluster *cluster;
+    uint32_t *found;
+    size_t count;
+};
+
+static gputopo_status find_listed(void *context, const char *name)
+{
+    struct search *search = context;
+    return gt_cluster_find_node(search->cluster, name, &search->found[search->count++]);
+}
+
+gputopo_status gputopo_cluster_find_nodes(const gputopo_cluster *cluster, const char *host_list,
+                                          uint32_t *nodes, size_t *node_count)
+{
+    uint32_t count;
+    GT_REQUIRE(cluster);
+    GT_REQUIRE(host_list);
+    GT_TRY(gt_hostlist_count(host_list, &count));
+    struct search search = {cluster, calloc(count + 1, sizeof *nodes)};
+    if (!search.found)
+        return gt_no_memory();
+    gputopo_status status = gt_hostlist_each(host_list, find_listed, &search);
+    if (status == GPUTOPO_OK)
+        status = gt_array_out(nodes, node_count, search.found, count, sizeof *nodes);
+    free(search.found);
+    return status;
+}
+
+gputopo_status gputopo_cluster_host_list(const gputopo_cluster *cluster, const uint32_t *nodes,
+                                         size_t node_count, char **out)
+{
+    struct gt_text text = {0};
+    GT_REQUIRE(out);
+    *out = NULL;
+    GT_REQUIRE(cluster);
+    if (node_count)
+        GT_REQUIRE(nodes);
+    for (size_t i = 0; i < node_count; i++)
+        GT_TRY(gt_check_index("node", nodes[i], cluster->nodes.count));
+    gt_cluster_print_nodes(&text, cluster, nodes, node_count, 0);
+    return gt_text_finish(&text, out);
+}

@@ -1,0 +1,320 @@
+/* The reader of cluster files. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/input.h"
+#include "base/number.h"
+#include "cluster/schema.h"
+#include "open/open.h"
+#include "source/snapshot/schema.h"
+
+struct file {
+    const char *path; /* or NULL, for a buffer */
+    const void *data;
+    size_t size;
+    const gputopo_options *options;
+};
+
+struct reader {
+    gputopo_cluster *cluster;
+    struct gt_wiring *wiring;
+    gputopo_options options;
+    const cJSON *machines;
+    struct gt_names type_names;
+    uint32_t index;     /* of the list item being read */
+    const char *domain; /* the one being read */
+    bool has_unknown_key;
+};
+
+typedef gputopo_status (*item_reader)(struct reader *reader, const cJSON *item);
+
+static const cJSON *member(const cJSON *object, const char *key)
+{
+    const cJSON *value = cJSON_GetObjectItemCaseSensitive(object, key);
+    return cJSON_IsNull(value) ? NULL : value;
+}
+
+static gputopo_status read_fields(struct reader *reader, const cJSON *object,
+                                  const struct gt_json_field *fields, void *out)
+{
+    const char *unknown = NULL;
+    GT_TRY(gt_json_read_fields(&reader->wiring->arena, object, fields, out, &unknown));
+    if (unknown && !reader->has_unknown_key)
+        gt_cluster_note(reader->cluster, false,
+                        "The cluster file's key \"%.60s\" is misspelled or from a later release; "
+                        "it is ignored.",
+                        unknown);
+    reader->has_unknown_key |= unknown != NULL;
+    return GPUTOPO_OK;
+}
+
+static gputopo_status read_each(struct reader *reader, const cJSON *object, const char *key,
+                                item_reader read)
+{
+    const cJSON *array, *item;
+    GT_TRY(gt_json_array(object, key, &array));
+    reader->index = 0;
+    cJSON_ArrayForEach (item, array) {
+        gputopo_status status = read(reader, item);
+        if (status != GPUTOPO_OK)
+            return gt_fail_in(status == GPUTOPO_NOT_FOUND ? GPUTOPO_BAD_INPUT : status, "%s[%u]",
+                              key, reader->index);
+        reader->index++;
+    }
+    return GPUTOPO_OK;
+}
+
+/* Host lists may be longer than the texts that a field table takes. */
+static gputopo_status host_list(const cJSON *item, const char *key, bool is_needed, const char **out)
+{
+    *out = cJSON_GetStringValue(member(item, key));
+    if (!*out && (is_needed || member(item, key)))
+        return gt_fail(GPUTOPO_BAD_INPUT, "%s: expected a host list in quotes, such as \"gpu[01-16]\"",
+                       key);
+    return GPUTOPO_OK;
+}
+
+static gputopo_status fill_from_json(struct gt_machine *machine, const gputopo_options *options,
+                                     const void *snapshot)
+{
+    (void)options;
+    machine->source = "cluster file";
+    return gt_snapshot_from_json(machine, snapshot);
+}
+
+gputopo_status gt_cluster_add_snapshot(gputopo_cluster *cluster, const char *name,
+                                       const cJSON *snapshot, const gputopo_options *options)
+{
+    gputopo_topology *machine;
+    GT_TRY(gt_open(fill_from_json, snapshot, options, &machine));
+    return gt_cluster_add_type(cluster, name, machine, machine);
+}
+
+static gputopo_status add_system(gputopo_cluster *cluster, const char *name, const char *system,
+                                 const gputopo_options *options)
+{
+    gputopo_topology *machine;
+    GT_TRY(gputopo_open_system(system, options, &machine));
+    return gt_cluster_add_type(cluster, name, machine, machine);
+}
+
+static gputopo_status add_described(struct reader *reader, const char *name, const cJSON *item)
+{
+    struct gt_machine_entry entry = {0};
+    gputopo_options options = reader->options;
+    const cJSON *snapshot = member(item, "snapshot");
+    GT_TRY(read_fields(reader, item, gt_cluster_machine_fields, &entry));
+    if (!entry.system == !snapshot)
+        return gt_fail(GPUTOPO_BAD_INPUT, "give either a \"system\" or a \"snapshot\"");
+    options.gpu_model = options.gpu_model ? options.gpu_model : entry.gpu_model;
+    return snapshot ? gt_cluster_add_snapshot(reader->cluster, name, snapshot, &options)
+                    : add_system(reader->cluster, name, entry.system, &options);
+}
+
+/* A machine is opened when a node first names it: one of "machines", or else a built-in system. */
+static gputopo_status find_type(struct reader *reader, const char *name, uint32_t *type)
+{
+    *type = gt_names_find(&reader->type_names, name);
+    if (*type != GPUTOPO_NONE)
+        return GPUTOPO_OK;
+    const cJSON *item = member(reader->machines, name);
+    gputopo_status status = item ? add_described(reader, name, item)
+                                 : add_system(reader->cluster, name, name, &reader->options);
+    if (status != GPUTOPO_OK)
+        return item || gt_catalog_system(name)
+                   ? gt_fail_in(status, "the machine \"%.60s\"", name)
+                   : gt_fail_in(status, "\"machines\" has no \"%.60s\"", name);
+    *type = reader->cluster->types.count - 1;
+    return gt_names_add(&reader->type_names, name, *type);
+}
+
+static gputopo_status read_uuids(gputopo_cluster *cluster, const cJSON *list, uint32_t added)
+{
+    struct gt_node *node = &cluster->nodes.items[cluster->nodes.count - 1];
+    uint32_t count = cluster->types.items[node->type].machine->accelerator_count, done = 0;
+    if (added != 1 || (uint32_t)cJSON_GetArraySize(list) != count)
+        return gt_fail(GPUTOPO_BAD_INPUT, "uuids: expected %u of them, for a single node", count);
+    node->uuids = GT_NEW(&cluster->arena, const char *, count);
+    for (const cJSON *item = list->child; node->uuids && item; item = item->next) {
+        if (!cJSON_IsString(item) && !cJSON_IsNull(item))
+            return gt_fail(GPUTOPO_BAD_INPUT, "uuids: expected texts in quotes, or null");
+        node->uuids[done++] = gt_arena_string(&cluster->arena, item->valuestring);
+    }
+    return cluster->arena.failed ? GPUTOPO_NO_MEMORY : GPUTOPO_OK;
+}
+
+static gputopo_status read_nodes(struct reader *reader, const cJSON *item)
+{
+    struct gt_nodes_entry entry = {0};
+    const char *names;
+    const cJSON *uuids;
+    uint32_t type, before = reader->cluster->nodes.count;
+    GT_TRY(read_fields(reader, item, gt_cluster_nodes_fields, &entry));
+    GT_TRY(host_list(item, "names", true, &names));
+    if (!entry.machine)
+        return gt_fail(GPUTOPO_BAD_INPUT,
+                       "the nodes need a \"machine\": a built-in system, or one of \"machines\"");
+    GT_TRY(find_type(reader, entry.machine, &type));
+    GT_TRY(gt_cluster_add_nodes(reader->cluster, names, type));
+    if (reader->cluster->nodes.count == before)
+        return gt_fail(GPUTOPO_BAD_INPUT, "names: the host list is empty");
+    GT_TRY(gt_json_array(item, "uuids", &uuids));
+    return uuids ? read_uuids(reader->cluster, uuids, reader->cluster->nodes.count - before)
+                 : GPUTOPO_OK;
+}
+
+static gputopo_status join_domain(void *context, const char *name)
+{
+    const struct reader *reader = context;
+    uint32_t node;
+    GT_TRY(gt_cluster_find_node(reader->cluster, name, &node));
+    return gt_cluster_join_domain(reader->cluster, node, reader->domain);
+}
+
+static gputopo_status read_domain(struct reader *reader, const cJSON *item)
+{
+    struct gt_domain domain = {0};
+    const char *nodes;
+    GT_TRY(read_fields(reader, item, gt_cluster_domain_fields, &domain));
+    GT_TRY(host_list(item, "nodes", true, &nodes));
+    if (!domain.name)
+        return gt_fail(GPUTOPO_BAD_INPUT, "a domain needs a \"name\"");
+    if (gt_names_find(&reader->cluster->domain_names, domain.name) != GPUTOPO_NONE)
+        return gt_fail(GPUTOPO_BAD_INPUT, "the domain %.80s is defined twice", domain.name);
+    reader->domain = domain.name;
+    return gt_hostlist_each(nodes, join_domain, reader);
+}
+
+static gputopo_status read_switch(struct reader *reader, const cJSON *item)
+{
+    char where[32];
+    struct gt_listed_switch listed = {.where = where};
+    gt_format(where, sizeof where, "switches[%u]", reader->index);
+    GT_TRY(read_fields(reader, item, gt_cluster_switch_fields, &listed));
+    GT_TRY(host_list(item, "nodes", false, &listed.nodes));
+    GT_TRY(host_list(item, "switches", false, &listed.switches));
+    if (!listed.name)
+        return gt_fail(GPUTOPO_BAD_INPUT, "a switch needs a \"name\"");
+    return gt_wiring_add(reader->wiring, listed);
+}
+
+static gputopo_status read_tier(struct reader *reader, const cJSON *item)
+{
+    if (reader->index == GT_MAX_TIERS - 1)
+        return gt_fail(GPUTOPO_OVER_LIMIT, "more than the limit of %d tiers, with the top",
+                       GT_MAX_TIERS);
+    struct gt_tier *tier = GT_APPEND(&reader->wiring->arena, reader->wiring->tiers);
+    if (!tier)
+        return GPUTOPO_NO_MEMORY;
+    GT_TRY(read_fields(reader, item, gt_cluster_tier_fields, tier));
+    if (!tier->size)
+        return gt_fail(GPUTOPO_BAD_INPUT,
+                       "a tier needs a \"size\": the nodes or switches under each of its switches");
+    return gt_check_oversubscription(tier->oversubscription);
+}
+
+static gputopo_status read_note(struct reader *reader, const cJSON *item)
+{
+    if (!cJSON_IsString(item))
+        return gt_fail(GPUTOPO_BAD_INPUT, "expected text in quotes");
+    if (reader->index < GT_MAX_NOTES / 2)
+        gt_cluster_note(reader->cluster, true, "%s", item->valuestring);
+    return GPUTOPO_OK;
+}
+
+static gputopo_status read_network(struct reader *reader, const cJSON *object)
+{
+    struct gt_network_entry entry = {0};
+    gputopo_cluster_options *stated = &reader->cluster->stated;
+    GT_TRY(read_fields(reader, object, gt_cluster_network_fields, &entry));
+    stated->network = stated->network ? stated->network : entry.kind;
+    stated->nic_rate = stated->nic_rate > 0 ? stated->nic_rate : entry.bits_per_second / 8;
+    stated->nic_count = stated->nic_count ? stated->nic_count : entry.nic_count;
+    stated->rail_count = stated->rail_count ? stated->rail_count : entry.rail_count;
+    return gt_cluster_check_options(stated) == GPUTOPO_OK ? GPUTOPO_OK : GPUTOPO_BAD_INPUT;
+}
+
+/* What the caller states of domains or switches replaces what the file says of them. */
+static gputopo_status read_groups(struct reader *reader, const cJSON *root, uint32_t domain_nodes)
+{
+    gputopo_cluster_options *stated = &reader->cluster->stated;
+    if (domain_nodes && member(root, "domains"))
+        return gt_fail(GPUTOPO_BAD_INPUT, "give \"domains\" or \"domain_nodes\", not both");
+    if (member(root, "tiers") && member(root, "switches"))
+        return gt_fail(GPUTOPO_BAD_INPUT, "give \"tiers\" or \"switches\", not both");
+    if (!stated->domain_nodes) {
+        stated->domain_nodes = domain_nodes;
+        GT_TRY(read_each(reader, root, "domains", read_domain));
+    }
+    if (reader->wiring->is_from_slurm || stated->leaf_nodes)
+        return GPUTOPO_OK;
+    GT_TRY(read_each(reader, root, "tiers", read_tier));
+    return read_each(reader, root, "switches", read_switch);
+}
+
+static gputopo_status read_root(struct reader *reader, const cJSON *root)
+{
+    struct gt_cluster_entry entry = {0};
+    if (!member(root, "nodes"))
+        return gt_fail(GPUTOPO_BAD_INPUT, "this is no cluster file: it has no \"nodes\"");
+    GT_TRY(gt_json_check_schema(root, GT_CLUSTER_SCHEMA));
+    GT_TRY(read_fields(reader, root, gt_cluster_fields, &entry));
+    reader->cluster->name = gt_arena_string(&reader->cluster->arena, entry.name);
+    reader->machines = member(root, "machines");
+    if (reader->machines && !cJSON_IsObject(reader->machines))
+        return gt_fail(GPUTOPO_BAD_INPUT, "machines: expected an object, with a key per machine");
+    const cJSON *network = member(root, "network");
+    gputopo_status status = network ? read_network(reader, network) : GPUTOPO_OK;
+    if (status != GPUTOPO_OK)
+        return gt_fail_in(status, "network");
+    GT_TRY(read_each(reader, root, "notes", read_note));
+    GT_TRY(read_each(reader, root, "nodes", read_nodes));
+    if (!reader->cluster->nodes.count)
+        return gt_fail(GPUTOPO_BAD_INPUT, "nodes: the list is empty");
+    return read_groups(reader, root, entry.domain_nodes);
+}
+
+static gputopo_status read_file(struct reader *reader, const struct file *file)
+{
+    char *text;
+    cJSON *root;
+    GT_TRY(file->path ? gt_input_from_file(file->path, &text)
+                      : gt_input_from_buffer(file->data, file->size, &text));
+    gputopo_status status = gt_json_parse(text, &root);
+    free(text);
+    GT_TRY(status);
+    status = read_root(reader, root);
+    gt_names_release(&reader->type_names);
+    cJSON_Delete(root);
+    return status;
+}
+
+static gputopo_status fill(gputopo_cluster *cluster, struct gt_wiring *wiring, const void *source)
+{
+    const struct file *file = source;
+    struct reader reader = {cluster, wiring};
+    if (!file->path && !file->data)
+        return gt_fail(GPUTOPO_INVALID_ARGUMENT, "the path or data to open is NULL");
+    GT_TRY(gt_options_read(&reader.options, file->options));
+    const char *name = reader.options.source_name ? reader.options.source_name : file->path;
+    reader.options.source_name = NULL;
+    wiring->source_name = wiring->source_name ? wiring->source_name : name;
+    gputopo_status status = read_file(&reader, file);
+    return status != GPUTOPO_OK && name ? gt_fail_in(status, "%s", name) : status;
+}
+
+gputopo_status gputopo_cluster_open_file(const char *path, const gputopo_options *machine_options,
+                                         const gputopo_cluster_options *options,
+                                         gputopo_cluster **out)
+{
+    return gt_cluster_open(fill, &(struct file){.path = path, .options = machine_options}, options,
+                           out);
+}
+
+gputopo_status gputopo_cluster_open_buffer(const void *data, size_t size,
+                                           const gputopo_options *machine_options,
+                                           const gputopo_cluster_options *options,
+                                           gputopo_cluster **out)
+{
+    return gt_cluster_open(fill, &(struct file){NULL, data, size, machine_options}, options, out);
+}

@@ -4,7 +4,7 @@
 #ifndef GPUTOPO_COLLECTIVE_H
 #define GPUTOPO_COLLECTIVE_H
 
-#include <gputopo/base.h>
+#include <gputopo/cluster.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -53,9 +53,10 @@ typedef struct gputopo_communicator gputopo_communicator;
 
 typedef struct gputopo_communicator_info {
     size_t size;
-    uint64_t ranks;
+    uint32_t ranks;
     uint32_t nodes;
     uint32_t groups; /* sets of ranks that only the network joins: nodes, or fabric domains */
+    uint32_t largest_group; /* its ranks */
 } gputopo_communicator_info;
 
 typedef struct gputopo_prediction {
@@ -79,6 +80,14 @@ typedef struct gputopo_prediction {
 GPUTOPO_API gputopo_status gputopo_communicator_open(const gputopo_topology *topology,
                                                      const uint32_t *devices, size_t device_count,
                                                      uint32_t flags, gputopo_communicator **out);
+
+/* The same with devices of a cluster. Ranks on one node or in one fabric domain talk over its
+ * links, and reach the others by the NICs nearest to them. GPUTOPO_UNKNOWN also if such a group has
+ * no NIC of a known rate. */
+GPUTOPO_API gputopo_status gputopo_communicator_open_cluster(const gputopo_cluster *cluster,
+                                                             const uint32_t *devices,
+                                                             size_t device_count, uint32_t flags,
+                                                             gputopo_communicator **out);
 
 /* Releases the handle and every string it gave. NULL is allowed. */
 GPUTOPO_API void gputopo_communicator_close(gputopo_communicator *communicator);

@@ -64,7 +64,7 @@ static void ring_across(const gputopo_communicator *job, double steps, double cr
 static struct schedule ring(const gputopo_communicator *job, gputopo_collective collective)
 {
     const struct gt_inside *inside = &job->inside;
-    double ranks = (double)job->ranks, traffic = gt_bus_factor(collective, ranks);
+    double ranks = job->ranks, traffic = gt_bus_factor(collective, ranks);
     double steps = passes_of(collective) * (ranks - 1);
     double crossings = job->groups > 1 ? fmin(steps, passes_of(collective) * job->groups) : 0;
     struct schedule plan = begin(job, steps - crossings);
@@ -124,7 +124,7 @@ static struct schedule nvls(const gputopo_communicator *job)
 
 static struct schedule alltoall(const gputopo_communicator *job)
 {
-    double ranks = (double)job->ranks, near = job->inside.ranks;
+    double ranks = job->ranks, near = job->inside.ranks;
     struct schedule plan = begin(job, (near - 1) * GT_FACTORS.peer_hops);
     plan.inside = gt_pace_times(job->inside.exchange, ranks);
     if (job->groups > 1) {

@@ -5,11 +5,11 @@
 
 #include "base/abi.h"
 
-gputopo_status gt_check_ranks(uint64_t ranks)
+gputopo_status gt_check_ranks(uint32_t ranks)
 {
     if (ranks < 2)
         return gt_fail(GPUTOPO_IMPOSSIBLE, "a collective needs two or more accelerators, not %u",
-                       (unsigned)ranks);
+                       ranks);
     return GPUTOPO_OK;
 }
 
@@ -99,6 +99,7 @@ gputopo_status gputopo_communicator_get(const gputopo_communicator *communicator
         .ranks = communicator->ranks,
         .nodes = communicator->nodes,
         .groups = communicator->groups,
+        .largest_group = communicator->inside.ranks,
     };
-    return gt_struct_out(out, &info, sizeof info, GT_SIZE_THROUGH(gputopo_communicator_info, groups));
+    return gt_struct_out(out, &info, sizeof info, GT_SIZE_THROUGH(gputopo_communicator_info, largest_group));
 }

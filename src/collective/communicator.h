@@ -52,7 +52,7 @@ struct gt_across {
 };
 
 struct gputopo_communicator {
-    uint64_t ranks;
+    uint32_t ranks;
     uint32_t nodes;
     uint32_t groups;
     struct gt_inside inside;
@@ -69,15 +69,15 @@ gputopo_status gt_inside_survey(const gputopo_topology *topology, const uint32_t
 /* Makes *inside that of `ranks` accelerators with this edge each to one fabric switch. */
 void gt_inside_switched(const struct gt_edge *port, uint32_t ranks, struct gt_inside *inside);
 
-/* The fastest edge from an accelerator to a fabric switch, or NULL. */
-const struct gt_edge *gt_switch_port(const gputopo_topology *topology, uint32_t device);
+/* The slowest of these accelerators' edges to one fabric switch; NULL if none joins them all. */
+const struct gt_edge *gt_common_switch_port(const gputopo_topology *topology, const uint32_t *devices, uint32_t count);
 
 /* communicator.c. Makes the caller's handle from the figures in `draft`, with its own copy of every
  * name. GPUTOPO_NO_MEMORY. */
 gputopo_status gt_communicator_keep(const gputopo_communicator *draft, gputopo_communicator **out);
 
 /* Fails with GPUTOPO_IMPOSSIBLE for fewer than two. */
-gputopo_status gt_check_ranks(uint64_t ranks);
+gputopo_status gt_check_ranks(uint32_t ranks);
 
 /* algorithms.c */
 struct gt_cost {

@@ -1,7 +1,7 @@
 /* The rates among accelerators of one machine. */
 #include "collective/traffic.h"
 
-const struct gt_edge *gt_switch_port(const gputopo_topology *topology, uint32_t device)
+static const struct gt_edge *switch_port(const gputopo_topology *topology, uint32_t device)
 {
     const struct gt_edge *port = NULL;
     for (uint32_t i = 0; i < topology->edges.count; i++) {
@@ -13,13 +13,12 @@ const struct gt_edge *gt_switch_port(const gputopo_topology *topology, uint32_t 
     return port;
 }
 
-/* The slowest of their ports, if one switch joins them all. */
-static const struct gt_edge *common_switch_port(const gputopo_topology *topology,
+const struct gt_edge *gt_common_switch_port(const gputopo_topology *topology,
                                                 const uint32_t *devices, uint32_t count)
 {
     const struct gt_edge *slowest = NULL;
     for (uint32_t i = 0; i < count; i++) {
-        const struct gt_edge *port = gt_switch_port(topology, devices[i]);
+        const struct gt_edge *port = switch_port(topology, devices[i]);
         if (!port || (slowest && port->b != slowest->b))
             return NULL;
         if (!slowest || port->rate < slowest->rate)
@@ -112,7 +111,7 @@ static gputopo_status survey_links(struct gt_mesh *mesh, struct gt_inside *insid
 gputopo_status gt_inside_survey(const gputopo_topology *topology, const uint32_t *devices,
                                 uint32_t count, struct gt_arena *names, struct gt_inside *out)
 {
-    const struct gt_edge *port = common_switch_port(topology, devices, count);
+    const struct gt_edge *port = gt_common_switch_port(topology, devices, count);
     *out = (struct gt_inside){.ranks = count, .row = gt_collective_pcie_class()};
     out->ring = out->chain = out->shift = out->exchange = GT_UNLIMITED;
     if (count == 1)

@@ -90,7 +90,7 @@ gputopo_status gputopo_collective_predict(const gputopo_communicator *communicat
         .time_low = cost.time / factor,
         .time_high = cost.time * factor,
         .algorithm_bandwidth = size / cost.time,
-        .bus_bandwidth = size / cost.time * gt_bus_factor(collective, (double)communicator->ranks),
+        .bus_bandwidth = size / cost.time * gt_bus_factor(collective, communicator->ranks),
         .bottleneck = is_latency ? bound_names[GPUTOPO_BOUND_LATENCY] : cost.bottleneck.name,
         .caveat = communicator->caveat,
         .algorithm = algorithm,

@@ -144,8 +144,8 @@ static void begin_with_heading(struct plot *plot, gputopo_collective collective,
 {
     const gputopo_prediction *last = &plot->samples[SAMPLES - 1];
     char words[WORDS];
-    gt_format(words, sizeof words, "Predicted %s, %llu ranks on %u node%s",
-              gputopo_collective_name(collective), (unsigned long long)job->ranks, job->nodes,
+    gt_format(words, sizeof words, "Predicted %s, %u ranks on %u node%s",
+              gputopo_collective_name(collective), job->ranks, job->nodes,
               job->nodes == 1 ? "" : "s");
     gt_svg_begin(&plot->svg, WIDTH, HEIGHT, words);
     gt_svg_text(&plot->svg, (struct gt_svg_point){LEFT, 28},

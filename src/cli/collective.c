@@ -1,0 +1,213 @@
+#include <errno.h>
+#include <gputopo/collective.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "cli/ranks.h"
+
+enum {
+    MOST_SIZES = 4096,
+    MOST_NAMES = 16
+};
+
+struct request {
+    gputopo_collective collective;
+    gputopo_algorithm algorithm;
+    uint32_t flags;
+    uint64_t *sizes;
+    size_t size_count;
+};
+
+/* Takes nccl-tests' program names too: all_reduce_perf. */
+static gputopo_collective read_collective(const char *word)
+{
+    for (gputopo_collective each = GPUTOPO_COLLECTIVE_ALL_REDUCE; each <= GPUTOPO_COLLECTIVE_SENDRECV; each++) {
+        const char *name = gputopo_collective_name(each);
+        size_t length = strlen(name);
+        if (strncmp(word, name, length) == 0 && (!word[length] || strcmp(word + length, "_perf") == 0))
+            return each;
+    }
+    cli_fail("OP is all_reduce, all_gather, reduce_scatter, alltoall, broadcast, reduce or "
+             "sendrecv, not \"%s\"", word);
+}
+
+static gputopo_algorithm read_algorithm(void)
+{
+    const char *names[MOST_NAMES] = {NULL};
+    for (gputopo_algorithm each = GPUTOPO_ALGORITHM_AUTO; each <= GPUTOPO_ALGORITHM_DIRECT; each++)
+        names[each] = gputopo_algorithm_name(each);
+    return cli_choice("--algorithm", names, GPUTOPO_ALGORITHM_AUTO);
+}
+
+/* Reads "4096" or "64M", where K, M, G and T are powers of 1024 as in nccl-tests. */
+static bool scan_size(const char **cursor, uint64_t *size)
+{
+    static const char units[] = "KkMmGgTt";
+    char *end;
+    errno = 0;
+    *size = strtoull(*cursor, &end, 10);
+    if (errno || **cursor < '0' || **cursor > '9')
+        return false;
+    const char *unit = *end ? strchr(units, *end) : NULL;
+    int shift = unit ? 10 * (int)((unit - units) / 2 + 1) : 0;
+    if (*size > UINT64_MAX >> shift)
+        return false;
+    *size <<= shift;
+    *cursor = !unit ? end : end + (strncmp(end + 1, "iB", 2) == 0 ? 3 : 1);
+    return true;
+}
+
+static void read_sizes(const char *list, struct request *request)
+{
+    request->sizes = cli_alloc(MOST_SIZES, sizeof *request->sizes);
+    const char *cursor = list;
+    do {
+        uint64_t size, last;
+        bool is_good = scan_size(&cursor, &size);
+        last = size;
+        if (is_good && *cursor == '-') {
+            cursor++;
+            is_good = scan_size(&cursor, &last) && size && size <= last;
+        }
+        if (!is_good || (*cursor && *cursor != ','))
+            cli_fail("--bytes takes sizes and rising ranges, such as 4096,64M or 1K-8G, not \"%s\"", list);
+        for (;; size *= 2) {
+            if (request->size_count == MOST_SIZES)
+                cli_fail("--bytes takes at most %d sizes", MOST_SIZES);
+            request->sizes[request->size_count++] = size;
+            if (!size || size > last / 2)
+                break;
+        }
+    } while (*cursor++);
+}
+
+static struct request read_request(void)
+{
+    static const char *const switches[] = {"on", "off", NULL};
+    struct request request = {
+        .collective = read_collective(cli_operands()[0]),
+        .algorithm = read_algorithm(),
+        .flags = cli_choice("--nvls", switches, 0) ? GPUTOPO_PREDICT_NO_NVLS : 0,
+    };
+    read_sizes(cli_value("--bytes") ? cli_value("--bytes") : "8-16G", &request);
+    return request;
+}
+
+static gputopo_prediction predict(const gputopo_communicator *job, const struct request *request, size_t i)
+{
+    gputopo_prediction point = {.size = sizeof point};
+    cli_check(gputopo_collective_predict(job, request->collective, request->sizes[i],
+                                         request->algorithm, request->flags, &point));
+    return point;
+}
+
+static void write_json(const gputopo_communicator *job, const gputopo_communicator_info *info,
+                       const struct request *request)
+{
+    cli_json_string(cli_json(), "collective", gputopo_collective_name(request->collective));
+    cli_json_id(cli_json(), "ranks", info->ranks);
+    cli_json_id(cli_json(), "nodes", info->nodes);
+    cJSON *points = cli_json_array(cli_json(), "points");
+    for (size_t i = 0; i < request->size_count; i++) {
+        gputopo_prediction point = predict(job, request, i);
+        cJSON *object = cli_json_object(points, NULL);
+        /* cli_json_number() would round it. */
+        if (!cJSON_AddNumberToObject(object, "bytes", (double)request->sizes[i]))
+            cli_fail("out of memory");
+        cli_json_number(object, "time_us", point.time * 1e6);
+        cli_json_number(object, "time_us_low", point.time_low * 1e6);
+        cli_json_number(object, "time_us_high", point.time_high * 1e6);
+        cli_json_number(object, "algbw", point.algorithm_bandwidth / 1e9);
+        cli_json_number(object, "busbw", point.bus_bandwidth / 1e9);
+        cli_json_string(object, "algorithm", gputopo_algorithm_name(point.algorithm));
+        cli_json_string(object, "bottleneck", point.bottleneck);
+        cli_json_string(object, "bound", gputopo_bound_name(point.bound));
+    }
+}
+
+static void write_table(const gputopo_communicator *job, const gputopo_communicator_info *info,
+                        const struct request *request)
+{
+    static const char heading[] = "#%12s %11s %8s %8s  %17s  %-12s  %s\n";
+    cli_print("# Predicted %s, %u ranks on %u node%s\n", gputopo_collective_name(request->collective),
+              info->ranks, info->nodes, info->nodes == 1 ? "" : "s");
+    cli_print(heading, "size", "time", "algbw", "busbw", "likely busbw", "algorithm", "limited by");
+    cli_print("#%12s %11s %8s %8s  %17s\n", "(B)", "(us)", "(GB/s)", "(GB/s)", "(GB/s)");
+    for (size_t i = 0; i < request->size_count; i++) {
+        gputopo_prediction point = predict(job, request, i);
+        double busbw = point.bus_bandwidth / 1e9;
+        cli_print("%13" PRIu64 " %11.1f %8.2f %8.2f  %7.2f - %7.2f  %-12s  %s\n", request->sizes[i],
+                  point.time * 1e6, point.algorithm_bandwidth / 1e9, busbw,
+                  busbw * point.time / point.time_high, busbw * point.time / point.time_low,
+                  gputopo_algorithm_name(point.algorithm), point.bottleneck);
+    }
+}
+
+static bool wants_plot(void)
+{
+    const char *extension = cli_value("-o") ? strrchr(cli_value("-o"), '.') : NULL;
+    return cli_value("--plot") || (extension && strcasecmp(extension, ".svg") == 0);
+}
+
+static char *plot(const gputopo_communicator *job, const struct request *request)
+{
+    uint64_t least = UINT64_MAX, most = 0;
+    for (size_t i = 0; i < request->size_count; i++) {
+        least = request->sizes[i] && request->sizes[i] < least ? request->sizes[i] : least;
+        most = request->sizes[i] > most ? request->sizes[i] : most;
+    }
+    char *svg;
+    cli_check(gputopo_collective_plot(job, request->collective, least, most, request->algorithm,
+                                      request->flags, &svg));
+    return svg;
+}
+
+static int run(void)
+{
+    struct request request = read_request();
+    const gputopo_communicator *job = cli_communicator();
+    gputopo_communicator_info info = {.size = sizeof info};
+    cli_check(gputopo_communicator_get(job, &info));
+    const char *caveat = predict(job, &request, 0).caveat;
+    if (caveat)
+        cli_note("%s", caveat);
+    char *svg = wants_plot() ? plot(job, &request) : NULL;
+    if (cli_wants_json()) {
+        write_json(job, &info, &request);
+        if (svg)
+            cli_json_string(cli_json(), "plot", svg);
+        gputopo_text_free(svg);
+    } else if (svg) {
+        cli_print_text(svg);
+    } else {
+        write_table(job, &info, &request);
+    }
+    cli_close_communicator();
+    return CLI_DONE;
+}
+
+const struct cli_command cli_collective = {
+    .name = "collective",
+    .operands = "OP",
+    .summary = "the time of all_reduce, alltoall and other collectives, as nccl-tests prints it",
+    .examples = "  gputopo collective all_reduce -i dgx-h100\n"
+                "  gputopo collective alltoall -i dgx-h100 --nodes 16 --bytes 1M-1G\n"
+                "  gputopo collective all_gather -i dgx-a100 --nodes 4 --nic-type roce:100 -o plot.svg\n",
+    .options =
+        (const struct cli_option[]){
+            {"--bytes", "LIST", "sizes and doubling ranges, such as 4096,64M (default: 8-16G)"},
+            {"--gpus-per-node", "N", "use the first N accelerators of each node"},
+            {"--devices", "LIST", "use these of each node, or NODE/GPU0,... of the cluster"},
+            {"--node-list", "HOSTS", "use these nodes, such as gpu[01-04]"},
+            {"--algorithm", "A", "auto, ring, tree, hierarchical, nvls or direct"},
+            {"--nvls", "on|off", "reduction in the NVSwitch (default: on where there is one)"},
+            {"--plot", NULL, "write an SVG plot, as -o FILE.svg does"},
+            CLI_CLUSTER_OPTIONS,
+            {NULL, NULL, NULL},
+        },
+    .fewest_operands = 1,
+    .most_operands = 1,
+    .run = run,
+};

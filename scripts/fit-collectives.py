@@ -7,6 +7,8 @@ the first word of a site. The model is the library's own: this links BUILD's sta
 a writable copy of the tables.
 """
 
+from __future__ import annotations
+
 import argparse
 import ctypes as c
 import json
@@ -149,7 +151,7 @@ class Run:
 
     def __init__(self, model: c.CDLL, path: Path) -> None:
         case = json.loads(path.read_text(encoding="utf-8"))
-        args = dict(zip(case["args"][::2], case["args"][1::2], strict=True))
+        args = dict(zip(case["args"][::2], case["args"][1::2]))
         self.model, self.name = model, path.parent.name
         self.site, self.family = case["site"], case["family"]
         self.publisher = self.site.split()[0]
@@ -200,7 +202,7 @@ class Run:
         return sum(
             weight * math.log1p((math.log(time / measured) / TYPICAL_MISS[size >= LARGE]) ** 2)
             for time, (size, measured), weight in zip(
-                self.predict(), self.points, self.weights, strict=True
+                self.predict(), self.points, self.weights
             )
         )
 
@@ -218,13 +220,13 @@ def weigh(runs: list[Run]) -> None:
 class Fit:
     def __init__(self, model: c.CDLL, constants: list[Constant]) -> None:
         pointers = (c.POINTER(c.c_double) * len(constants)).in_dll(model, "constants")
-        self.cells = {k: pointer.contents for k, pointer in zip(constants, pointers, strict=True)}
+        self.cells = {k: pointer.contents for k, pointer in zip(constants, pointers)}
 
     def moved_by(self, constant: Constant, runs: list[Run]) -> list[Run]:
         cell = self.cells[constant]
         value, before = cell.value, [run.predict() for run in runs]
         cell.value = value / 2
-        moved = [run for run, times in zip(runs, before, strict=True) if run.predict() != times]
+        moved = [run for run, times in zip(runs, before) if run.predict() != times]
         cell.value = value
         return moved
 
@@ -271,7 +273,7 @@ class Errors:
     def add(self, runs: Iterable[Run]) -> "Errors":
         for run in runs:
             for (size, measured), time, high in zip(
-                run.points, run.predict(), run.highs, strict=True
+                run.points, run.predict(), run.highs
             ):
                 is_likely = time * time / high <= measured <= high
                 for family in [run.family] * (size >= LARGE) + ["all sizes"] * run.has_all_sizes:

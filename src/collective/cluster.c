@@ -35,6 +35,7 @@ struct survey {
     struct group *domains;  /* NULL if every node is alone */
     struct shape *shapes[REMEMBERED_SHAPES];
     struct shape *last;
+    struct gt_outlet fewest_ports; /* of the group with the slowest way out */
     uint32_t cut_off; /* a node of a group that has no way to the network, or GPUTOPO_NONE */
 };
 
@@ -72,7 +73,8 @@ static gputopo_status survey_shape(struct shape *shape, struct gt_arena *names)
         return GPUTOPO_OK;
     shape->port = gt_common_switch_port(machine, devices, count);
     GT_TRY(gt_inside_survey(machine, devices, count, names, &shape->inside));
-    return gt_outlet_survey(shape->type, devices, count, names, &shape->outlet);
+    shape->outlet = gt_outlet_survey(shape->type, devices, count);
+    return GPUTOPO_OK;
 }
 
 static bool is_shape(const struct shape *shape, const struct gt_node_type *type, const uint8_t *is_taken)
@@ -130,9 +132,11 @@ static void count_group(struct survey *survey, const struct gt_inside *inside,
         return;
     if (outlet->wire.rate <= 0)
         survey->cut_off = node;
-    if (outlet->wire.rate < across->wire.rate)
+    if (outlet->wire.rate < across->wire.rate) {
         across->row = outlet->row;
-    across->wire = gt_pace_slower(across->wire, outlet->wire);
+        across->wire = outlet->wire;
+        survey->fewest_ports = *outlet;
+    }
     across->host = gt_pace_slower(across->host, outlet->host);
     across->single = gt_pace_slower(across->single, outlet->single);
     across->exchange = gt_pace_slower(across->exchange, gt_pace_times(outlet->exchange, 1 / pairs));
@@ -150,6 +154,7 @@ static void join_domain(struct group *group, const struct shape *shape, uint32_t
     if (group->outlet.wire.rate <= 0) {
         group->outlet = shape->outlet;
     } else if (shape->outlet.wire.rate > 0) {
+        group->outlet.ports += shape->outlet.ports;
         group->outlet.wire.rate += shape->outlet.wire.rate;
         group->outlet.host.rate += shape->outlet.host.rate;
         group->outlet.exchange.rate += shape->outlet.exchange.rate;
@@ -192,6 +197,22 @@ static void count_domains(struct survey *survey)
     }
 }
 
+/* NICs are named last, when those of a domain's nodes have been added up. */
+static gputopo_status name_nics(struct survey *survey)
+{
+    struct gt_across *across = &survey->draft.across;
+    const struct gt_outlet *outlet = &survey->fewest_ports;
+    struct gt_arena *arena = &survey->draft.arena;
+    double gbits = outlet->wire.rate / outlet->row->efficiency / outlet->ports * 8 / 1e9;
+    const char *kind = outlet->network ? gputopo_network_name(outlet->network) : "NIC";
+    across->wire.name = gt_arena_printf(arena, "%u x %.4g Gb/s %s", outlet->ports, gbits, kind);
+    if (across->exchange.bound == GPUTOPO_BOUND_NIC)
+        across->exchange.name = across->wire.name;
+    if (across->single.bound == GPUTOPO_BOUND_NIC)
+        across->single.name = gt_arena_printf(arena, "one rank's share of %s", across->wire.name ? across->wire.name : "");
+    return arena->failed ? GPUTOPO_NO_MEMORY : GPUTOPO_OK;
+}
+
 /* Rings and trees follow the switches, so each leaves one about once; an alltoall sends between
  * every rank under a switch and every rank elsewhere. Children come after their parents. */
 static void count_uplinks(struct survey *survey)
@@ -231,8 +252,10 @@ static gputopo_status survey_cluster(struct survey *survey, const uint32_t *devi
         return gt_fail(GPUTOPO_UNKNOWN,
                        "the ranks on %s have no NIC of a known rate; state the NICs' count, kind and rate",
                        cluster->nodes.items[survey->cut_off].name);
-    if (survey->draft.groups > 1)
-        count_uplinks(survey);
+    if (survey->draft.groups == 1)
+        return GPUTOPO_OK;
+    GT_TRY(name_nics(survey));
+    count_uplinks(survey);
     return GPUTOPO_OK;
 }
 

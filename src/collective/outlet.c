@@ -83,8 +83,8 @@ static struct gt_pace host_pace(const struct bundle *bundle, uint32_t senders,
     return pace;
 }
 
-gputopo_status gt_outlet_survey(const struct gt_node_type *type, const uint32_t *devices,
-                                uint32_t count, struct gt_arena *names, struct gt_outlet *out)
+struct gt_outlet gt_outlet_survey(const struct gt_node_type *type, const uint32_t *devices,
+                                uint32_t count)
 {
     const struct gt_collective_network_row *row = gt_collective_network_class(type->network);
     struct gt_pace single_host = GT_UNLIMITED, slowest_host = GT_UNLIMITED;
@@ -103,17 +103,13 @@ gputopo_status gt_outlet_survey(const struct gt_node_type *type, const uint32_t 
         single_host = gt_pace_slower(single_host, host_pace(&bundle, 1, row));
         single_wire = fmin(single_wire, bundle.port_rate);
     }
-    *out = (struct gt_outlet){.row = row};
+    struct gt_outlet out = {.row = row, .network = type->network, .ports = ports};
     if (!ports)
-        return GPUTOPO_OK;
-    double gbits = nominal / ports * 8 / 1e9, to_peers = row->efficiency * row->exchange_share;
-    const char *kind = type->network ? gputopo_network_name(type->network) : "NIC";
-    const char *all = gt_arena_printf(names, "%u x %.4g Gb/s %s", ports, gbits, kind);
-    const char *one = gt_arena_printf(names, "one rank's %.4g Gb/s %s", single_wire * 8 / 1e9, kind);
-    out->wire = (struct gt_pace){nominal * row->efficiency, GPUTOPO_BOUND_NIC, all};
-    out->host = (struct gt_pace){host, GPUTOPO_BOUND_HOST, slowest_host.name};
-    out->exchange = gt_pace_slower(gt_pace_times(out->wire, row->exchange_share),
-                                   (struct gt_pace){host_exchange, GPUTOPO_BOUND_HOST, slowest_host.name});
-    out->single = gt_pace_slower((struct gt_pace){single_wire * to_peers, GPUTOPO_BOUND_NIC, one}, single_host);
-    return all && one ? GPUTOPO_OK : GPUTOPO_NO_MEMORY;
+        return out;
+    out.wire = (struct gt_pace){nominal * row->efficiency, GPUTOPO_BOUND_NIC, NULL};
+    out.host = (struct gt_pace){host, GPUTOPO_BOUND_HOST, slowest_host.name};
+    struct gt_pace to_peers = gt_pace_times(out.wire, row->exchange_share);
+    out.exchange = gt_pace_slower(to_peers, (struct gt_pace){host_exchange, GPUTOPO_BOUND_HOST, slowest_host.name});
+    out.single = gt_pace_slower(gt_pace_times(to_peers, single_wire / nominal), single_host);
+    return out;
 }

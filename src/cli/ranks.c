@@ -11,7 +11,7 @@ struct list {
     size_t count;
 };
 
-/* For a cluster file, --nodes N takes the N that `select` would. */
+/* For a cluster file, --nodes N takes the first N. */
 static struct list chosen_nodes(void)
 {
     uint32_t total = cli_cluster_info(cluster).node_count;
@@ -23,12 +23,9 @@ static struct list chosen_nodes(void)
         for (uint32_t i = 0; i < total; i++)
             nodes.items[i] = i;
     }
-    if (!cli_source_is_cluster() || !cli_value("--nodes"))
-        return nodes;
-    uint32_t count = cli_number("--nodes", 1, total, total);
-    uint32_t *best = cli_alloc(count, sizeof *best);
-    cli_check(gputopo_cluster_select(cluster, nodes.items, nodes.count, count, 0, best));
-    return (struct list){best, count};
+    if (cli_source_is_cluster())
+        nodes.count = cli_number("--nodes", 1, (uint32_t)nodes.count, (uint32_t)nodes.count);
+    return nodes;
 }
 
 static struct list named_devices(const char *names)

@@ -132,7 +132,8 @@ def link_model(build: Path, constants: list[Constant]) -> c.CDLL:
         subprocess.run([*embed, source, DATA], check=True)
         source.write_text(f"{source.read_text()}double *constants[] = {{{pointers}}};{SWEEP_IN_C}")
         flags = ["-shared", "-fPIC", "-w", "-Dconst=", f"-I{ROOT}/include", f"-I{ROOT}/src"]
-        inputs = [source, build / "src/libgputopo.a", *libraries, "-lm"]
+        archive = ["-Wl,--whole-archive", build / "src/libgputopo.a", "-Wl,--no-whole-archive"]
+        inputs = ["-Wl,--allow-multiple-definition", source, *archive, *libraries, "-lm"]
         subprocess.run(["cc", *flags, *inputs, "-o", library], check=True)
         model = c.CDLL(str(library))
     model.open_cluster.restype = c.c_void_p

@@ -31,8 +31,9 @@ static bool reaches_directly(const struct gt_node_type *type, uint32_t device, u
     if (nic == GPUTOPO_NONE)
         return vertex->parent->kind == GPUTOPO_VERTEX_PCIE_SWITCH;
     gputopo_path path = gt_pair_at(machine, device, nic)->pcie_path;
+    gputopo_origin origin;
     return (path == GPUTOPO_PATH_PIX || path == GPUTOPO_PATH_PXB) &&
-           gt_peer_access(machine, device, nic, NULL) != GPUTOPO_ANSWER_NO;
+           gt_peer_access(machine, device, nic, &origin) != GPUTOPO_ANSWER_NO;
 }
 
 /* The bundle of devices[first]; it has no users if an earlier device has the same ports. */

@@ -12,7 +12,9 @@ enum {
     TURN_ROOM = 18,
     TALLEST_STACK = 4,
     MOST_STRETCH = 4,
+    /* Past either, NICs go above the accelerators. */
     WIDEST_FLAT_LAYOUT = 1500,
+    FLATTEST_RATIO = 3,
     ROW_COUNT = GT_MAX_PCIE_DEPTH + 1
 };
 
@@ -395,7 +397,8 @@ bool gt_layout_tree(struct gt_layout *layout, struct gt_description *description
     reserve_lanes(layout);
 
     place_columns(layout);
-    if (layout->right > WIDEST_FLAT_LAYOUT) {
+    place_rows(layout, top);
+    if (layout->right > fmin(WIDEST_FLAT_LAYOUT, FLATTEST_RATIO * layout->bottom)) {
         for (uint32_t i = 0; i < topology->vertex_count; i++)
             raise_stacks(layout, &layout->blocks[i]);
         place_columns(layout);

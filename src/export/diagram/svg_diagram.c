@@ -184,7 +184,7 @@ static double paint_legend(const struct gt_layout *layout, double right, struct 
         const struct gt_link_class *class = &description->link_classes.items[i];
         has_assumed_speed = has_assumed_speed || class->is_assumed;
         add_line_entry(&legend, gt_link_class_pen(description, i),
-                       gt_say_edge(description, class->first));
+gt_say(description, "%s%s", class->far_end == GPUTOPO_VERTEX_NUMA_NODE ? "to the CPU: " : "", gt_say_edge(description, class->first)));
     }
     if (description->topology->device_count)
         add_entry(&legend, 0, "Speeds are nominal, in one direction.");

@@ -89,14 +89,10 @@ static double byte_width(char c, bool is_bold)
         double regular;
         double bold;
     } classes[] = {
-        {" ',./I\\ijl|", 0.28, 0.28},
-        {"!()-:;[]`ft", 0.34, 0.34},
-        {"*r{}", 0.39, 0.39},
-        {"\"#$0123456789J_acekvxyzs", 0.56, 0.56},
-        {"?Lbdghnopqu", 0.56, 0.62},
-        {"+<=>FTZ^~", 0.62, 0.62},
-        {"EPSVXY", 0.67, 0.67},
-        {"&ABCDHKNRUw", 0.73, 0.78},
+        {" ',./I\\ijl|", 0.28, 0.28}, {"!()-:;[]`ft", 0.34, 0.34},
+        {"*r{}", 0.39, 0.39},         {"\"#$0123456789J_acekvxyzs", 0.56, 0.56},
+        {"?Lbdghnopqu", 0.56, 0.62},  {"+<=>FTZ^~", 0.62, 0.62},
+        {"EPSVXY", 0.67, 0.67},       {"&ABCDHKNRUw", 0.73, 0.78},
         {"GOQ", 0.78, 0.78},
     };
     if ((unsigned char)c >= 0x80 && (unsigned char)c < 0xc0)

@@ -23,6 +23,7 @@ def picture_of_system(gputopo, name):
 
 def graphviz_words(dot):
     done = subprocess.run(["dot", "-Tsvg"], input=dot.encode(), capture_output=True, check=True)
+    assert done.stderr == b""
     return [element.text for element in ET.fromstring(done.stdout).iter(SVG + "text")]
 
 
@@ -36,10 +37,16 @@ def touches(box, point):
 @pytest.mark.parametrize(
     "shapes, fault",
     [
-        ('<text x="9" y="20" font-size="9">ab</text><text x="14" y="24" font-size="9">c</text>', "overlaps"),
+        (
+            '<text x="9" y="20" font-size="9">ab</text><text x="14" y="24" font-size="9">c</text>',
+            "overlaps",
+        ),
         ('<rect x="10" y="10" width="9" height="9"/><polyline points="1,1 30,30"/>', "crosses"),
         ('<rect x="10" y="10" width="9" height="9"/><polyline points="15,1 15,30"/>', "crosses"),
-        ('<rect x="9" y="9" width="9" height="20"/><text x="9" y="20" font-size="9">abc</text>', "edge"),
+        (
+            '<rect x="9" y="9" width="9" height="20"/><text x="9" y="20" font-size="9">abc</text>',
+            "edge",
+        ),
         ('<text x="45" y="20" font-size="9">abc</text>', "off the page"),
     ],
 )
@@ -84,6 +91,7 @@ def test_sixteen_gpus_with_32_nics_fit_a_slide(gputopo):
     picture = Picture(draw(gputopo, "svg", machine))
     assert list(picture.faults()) == []
     assert picture.page.right / picture.page.bottom < 2.6
+    assert sum(word.startswith("18 x NVLink") and "," not in word for word in picture.words()) == 16
 
 
 def test_the_diagram_names_parts_and_speeds(gputopo):
@@ -96,8 +104,12 @@ def test_the_diagram_names_parts_and_speeds(gputopo):
 def test_a_link_to_the_cpu_reaches_its_numa_node(gputopo):
     picture = picture_of_system(gputopo, "gh200-4")
     node = picture.box_of("NUMA2")
-    (label,) = [t for t in picture.texts if t.text == "NVLink-C2C" and node.left < t.left < node.right]
-    assert any(touches(node, line[0]) and label.left < line[0][0] < label.right for line in picture.lines)
+    (label,) = [
+        t for t in picture.texts if t.text == "NVLink-C2C" and node.left < t.left < node.right
+    ]
+    assert any(
+        touches(node, line[0]) and label.left < line[0][0] < label.right for line in picture.lines
+    )
 
 
 def test_the_tree(gputopo):
@@ -159,7 +171,9 @@ def test_a_long_cpu_list_is_cut_only_in_the_diagram(gputopo):
     cpus = ",".join(map(str, range(0, 96, 2)))
     machine = snapshot(numa_nodes=[{"id": 0, "cpus": cpus}])
     assert cpus in draw(gputopo, "tree", machine)
-    assert {"CPUs 0,2,4,6,8,…,94", "48 in all"} <= set(Picture(draw(gputopo, "svg", machine)).words())
+    assert {"CPUs 0,2,4,6,8,…,94", "48 in all"} <= set(
+        Picture(draw(gputopo, "svg", machine)).words()
+    )
 
 
 HOSTILE = ["<script/>", '"];x[', "&lt;&amp;", "\\N\\n\\", "]]>--><a", "%s%n'"]

@@ -62,6 +62,12 @@ def test_unknown_locality_is_said_and_not_counted(gputopo):
     assert gputopo.json("explain", "-i", "-", stdin=machine)["counts"]["numa_nodes"] == 2
 
 
+def test_assumed_link_speeds_are_said(gputopo):
+    machine = regular_machine(1, 2, 0)
+    assert "Link speeds are assumed." in explain(gputopo, machine)
+    assert "assumed" not in explain(gputopo, machine, "--pcie", "4x16")
+
+
 def test_pairs_without_peer_access_are_set_apart(gputopo):
     machine = regular_machine(1, 2, 0)
     assert "through host memory instead" in explain(gputopo, machine, "--peer-access", "no")
@@ -70,7 +76,10 @@ def test_pairs_without_peer_access_are_set_apart(gputopo):
 
 @pytest.mark.parametrize(
     "system, label, pair, crossing",
-    [("dgx-a100", "NV12", "01", "through the fabric's switches"), ("dgx-1", "NV2", "03", "2 bonded")],
+    [
+        ("dgx-a100", "NV12", "01", "through the fabric's switches"),
+        ("dgx-1", "NV2", "03", "2 bonded"),
+    ],
 )
 def test_the_rate_is_that_of_the_path(gputopo, system, label, pair, crossing):
     words = " ".join(gputopo.text("explain", "-i", system).split())

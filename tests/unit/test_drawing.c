@@ -15,7 +15,8 @@ static void mistaken_calls_are_refused(void **state)
     assert_fails(gputopo_draw(topology, 4, 0, &text), GPUTOPO_INVALID_ARGUMENT, "format");
     assert_fails(gputopo_draw(topology, GPUTOPO_DRAWING_SVG, 1, &text), GPUTOPO_INVALID_ARGUMENT,
                  "flag");
-    assert_fails(gputopo_draw(NULL, GPUTOPO_DRAWING_SVG, 0, &text), GPUTOPO_INVALID_ARGUMENT, "NULL");
+    assert_fails(gputopo_draw(NULL, GPUTOPO_DRAWING_SVG, 0, &text), GPUTOPO_INVALID_ARGUMENT,
+                 "NULL");
     assert_fails(gputopo_explain(topology, 1, &text), GPUTOPO_INVALID_ARGUMENT, "flag");
     assert_fails(gputopo_explain(topology, 0, NULL), GPUTOPO_INVALID_ARGUMENT, "NULL");
     assert_fails(gputopo_count_parts(topology, &counts), GPUTOPO_INVALID_ARGUMENT, "size");
@@ -35,7 +36,8 @@ static void machines_with_next_to_nothing_are_drawn(void **state)
     for (size_t i = 0; i < GT_COUNT(machines); i++) {
         gputopo_topology *topology = open_json(machines[i][0]);
         char *text;
-        for (gputopo_drawing format = GPUTOPO_DRAWING_TREE; format <= GPUTOPO_DRAWING_DOT; format++) {
+        for (gputopo_drawing format = GPUTOPO_DRAWING_TREE; format <= GPUTOPO_DRAWING_DOT;
+             format++) {
             assert_ok(gputopo_draw(topology, format, 0, &text));
             assert_non_null(strstr(text, machines[i][1]));
             gputopo_text_free(text);
@@ -51,7 +53,8 @@ static void a_character_outside_ascii_is_one_square_wide(void **state)
 {
     (void)state;
     assert_near(gt_svg_text_width((struct gt_svg_font){.size = 10}, "加速"), 21, 0.01);
-    assert_near(gt_svg_text_width((struct gt_svg_font){.size = 10, .is_bold = true}, "加速"), 21, 0.01);
+    assert_near(gt_svg_text_width((struct gt_svg_font){.size = 10, .is_bold = true}, "加速"), 21,
+                0.01);
 }
 
 int main(void)

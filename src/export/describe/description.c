@@ -5,6 +5,12 @@
 
 #include "base/abi.h"
 
+static bool is_counted_node(const struct gt_vertex *vertex)
+{
+    return vertex->kind == GPUTOPO_VERTEX_NUMA_NODE && !vertex->numa.is_memory_only &&
+           !vertex->numa.is_unplaced;
+}
+
 static gputopo_part_counts count_parts(const gputopo_topology *topology)
 {
     gputopo_part_counts counts = {
@@ -14,8 +20,7 @@ static gputopo_part_counts count_parts(const gputopo_topology *topology)
     };
     for (uint32_t i = topology->device_count; i < topology->vertex_count; i++) {
         const struct gt_vertex *vertex = topology->vertices[i];
-        counts.numa_nodes += vertex->kind == GPUTOPO_VERTEX_NUMA_NODE &&
-                             !vertex->numa.is_memory_only && !vertex->numa.is_unplaced;
+        counts.numa_nodes += is_counted_node(vertex);
         counts.host_bridges += vertex->kind == GPUTOPO_VERTEX_HOST_BRIDGE;
         counts.pcie_switches += vertex->kind == GPUTOPO_VERTEX_PCIE_SWITCH;
     }
@@ -51,6 +56,7 @@ static gputopo_status order_nodes(struct gt_description *description)
         const struct gt_vertex *node = topology->vertices[topology->device_count + i];
         if (!node->numa.is_memory_only || node->resolved.first_child)
             description->nodes[description->node_count++] = node;
+        description->inferred_node_count += is_counted_node(node) && node->is_inferred;
     }
     qsort(description->nodes, description->node_count, sizeof *description->nodes, compare_nodes);
     return GPUTOPO_OK;

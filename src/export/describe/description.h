@@ -22,6 +22,7 @@ struct gt_description {
     gputopo_part_counts counts;
     const struct gt_vertex **nodes; /* the NUMA nodes with CPUs or devices, socket by socket */
     uint32_t node_count;
+    uint32_t inferred_node_count; /* of counts.numa_nodes */
     GT_LIST(struct gt_link_class) link_classes;
     uint32_t *class_of_edge; /* GPUTOPO_NONE outside a fabric */
 };

@@ -85,8 +85,10 @@ const char *gt_say_title(struct gt_description *description)
 const char *gt_say_port(struct gt_description *description, const struct gt_vertex *nic)
 {
     static const char *const networks[] = {
-        [GPUTOPO_NETWORK_INFINIBAND] = "InfiniBand", [GPUTOPO_NETWORK_ROCE] = "RoCE",
-        [GPUTOPO_NETWORK_EFA] = "EFA",               [GPUTOPO_NETWORK_SLINGSHOT] = "Slingshot",
+        [GPUTOPO_NETWORK_INFINIBAND] = "InfiniBand",
+        [GPUTOPO_NETWORK_ROCE] = "RoCE",
+        [GPUTOPO_NETWORK_EFA] = "EFA",
+        [GPUTOPO_NETWORK_SLINGSHOT] = "Slingshot",
         [GPUTOPO_NETWORK_ETHERNET] = "Ethernet",
     };
     const char *network = networks[nic->resolved.network];
@@ -170,7 +172,8 @@ const char *gt_say_vertices(struct gt_description *description, const uint32_t *
             last++;
         gt_text_printf(&text, "%s%s", i ? ", " : "", all[vertices[i]]->label);
         if (last > i + 1) {
-            gt_text_printf(&text, "-%s", all[vertices[last]]->label);
+            const char *label = all[vertices[last]]->label;
+            gt_text_printf(&text, "%s%s", strchr(label, '-') ? " to " : "-", label);
             i = last;
         }
     }

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#define DEEPER_GREEN_FILL "#b3dfae"
+
 enum {
     SIDE_PADDING = 6,
     TOP_PADDING = 5,
@@ -19,17 +21,16 @@ const struct gt_card_style gt_card_styles[] = {
     [GT_CARD_PCIE_SWITCH] = {"PCIe switch", GT_SVG_AMBER_FILL, GT_SVG_AMBER},
     [GT_CARD_ACCELERATOR] = {"accelerator", GT_SVG_GREEN_FILL, GT_SVG_GREEN},
     [GT_CARD_NIC] = {"NIC", GT_SVG_PURPLE_FILL, GT_SVG_PURPLE},
-    [GT_CARD_FABRIC_SWITCH] = {"fabric switch", GT_SVG_GREEN, GT_SVG_GREEN},
+    [GT_CARD_FABRIC_SWITCH] = {"fabric switch", DEEPER_GREEN_FILL, GT_SVG_GREEN},
 };
 
 static struct gt_svg_font font_of(const struct gt_card *card, uint32_t line)
 {
     bool is_heading = line == 0 && card->role != GT_CARD_LINK;
-    bool is_on_dark = card->role == GT_CARD_SOCKET || card->role == GT_CARD_FABRIC_SWITCH;
     const char *colour = card->role == GT_CARD_LINK ? GT_SVG_MUTED : GT_SVG_INK;
     return (struct gt_svg_font){
         .size = is_heading ? 14 : 11,
-        .colour = is_on_dark && !card->is_dashed ? GT_SVG_PAPER : colour,
+        .colour = card->role == GT_CARD_SOCKET ? GT_SVG_PAPER : colour,
         .anchor = GT_SVG_MIDDLE,
         .is_bold = is_heading,
     };
@@ -179,10 +180,8 @@ void gt_card_paint(struct gt_text *svg, const struct gt_card *card, struct gt_sv
     const struct gt_card_style *style = &gt_card_styles[card->role];
     double y = place.y + (place.height - card->height) / 2;
     if (card->role != GT_CARD_LINK) {
-        /* Dashes would not show around a box of their own colour. */
-        bool is_pale = card->is_dashed && card->role == GT_CARD_FABRIC_SWITCH;
         gt_svg_box(svg, place,
-                   (struct gt_svg_pen){.fill = is_pale ? GT_SVG_GREEN_FILL : style->fill,
+                   (struct gt_svg_pen){.fill = style->fill,
                                        .stroke = style->stroke,
                                        .width = 1.25,
                                        .radius = 4,
@@ -201,15 +200,15 @@ void gt_card_paint(struct gt_text *svg, const struct gt_card *card, struct gt_sv
 struct gt_svg_pen gt_link_class_pen(const struct gt_description *description, uint32_t index)
 {
     static const char *const colours[] = {GT_SVG_GREEN, GT_SVG_BLUE, GT_SVG_AMBER, GT_SVG_PURPLE,
- GT_SVG_RED};
+                                          GT_SVG_RED};
     const struct gt_link_class *class = &description->link_classes.items[index];
     double fastest = 0;
     for (uint32_t i = 0; i < description->link_classes.count; i++)
         fastest = fmax(fastest, description->link_classes.items[i].first->rate);
-    double share = fastest > 0 ? class->first->rate / fastest : 1;
+    double share = class->first->rate > 0 ? class->first->rate / fastest : 0.5;
     return (struct gt_svg_pen){
         .stroke = colours[index % GT_COUNT(colours)],
-        .width = round(4 * (1 + 1.5 * share * share)) / 4,
+        .width = round(4 * (1.25 + 1.5 * share * share)) / 4,
         .is_dashed = class->is_inferred,
     };
 }

@@ -26,8 +26,7 @@ static void put_vertex(struct gt_description *description, struct gt_text *text,
                        const struct gt_vertex *vertex, const char *indent)
 {
     struct gt_card card = gt_vertex_card(description, vertex);
-    const struct gt_card_style *style =
-        &gt_card_styles[card.role == GT_CARD_FABRIC_SWITCH ? GT_CARD_ACCELERATOR : card.role];
+    const struct gt_card_style *style = &gt_card_styles[card.role];
     gt_text_printf(text, "%sv%u [", indent, vertex->index);
     put_label(text, card.lines, card.line_count);
     gt_text_printf(text, ", fillcolor=\"%s\", color=\"%s\"%s];\n", style->fill, style->stroke,
@@ -66,26 +65,28 @@ static void put_socket_links(struct gt_description *description, struct gt_text 
         }
 }
 
-static void put_edge(struct gt_description *description, struct gt_text *text, uint32_t index)
+static void put_tree_edge(struct gt_description *description, struct gt_text *text,
+                          const struct gt_edge *edge)
 {
-    const struct gt_edge *edge = &description->topology->edges.items[index];
-    const struct gt_vertex *lower = description->topology->vertices[edge->a];
     struct gt_card card = gt_link_card(description, edge, NULL);
-    uint32_t class = description->class_of_edge[index];
-    bool is_dashed = lower->is_inferred;
-    if (class == GPUTOPO_NONE) {
-        gt_text_printf(text, "  v%u -- v%u [", edge->b, edge->a);
-    } else {
-        struct gt_svg_pen pen = gt_link_class_pen(description, class);
-        bool is_to_switch =
-            description->link_classes.items[class].far_end == GPUTOPO_VERTEX_FABRIC_SWITCH;
-        is_dashed = pen.is_dashed;
-        gt_text_printf(text, "  v%u -- v%u [color=\"%s\", fontcolor=\"%s\", penwidth=%g, %s",
-                       edge->a, edge->b, pen.stroke, pen.stroke, pen.width,
-                       is_to_switch ? "" : "constraint=false, ");
-    }
+    gt_text_printf(text, "  v%u -- v%u [", edge->b, edge->a);
     put_label(text, card.lines, edge->kind == GPUTOPO_EDGE_HOST ? 0 : card.line_count);
-    gt_text_printf(text, "%s];\n", is_dashed ? ", style=dashed" : "");
+    gt_text_printf(text, "%s];\n",
+                   description->topology->vertices[edge->a]->is_inferred ? ", style=dashed" : "");
+}
+
+/* Fabric links take part in the ranking. Held within one rank, a mesh becomes a tangle. */
+static void put_fabric_edge(struct gt_description *description, struct gt_text *text,
+                            const struct gt_edge *edge, uint32_t class)
+{
+    struct gt_card card = gt_link_card(description, edge, NULL);
+    struct gt_svg_pen pen = gt_link_class_pen(description, class);
+    bool is_upward = description->link_classes.items[class].far_end == GPUTOPO_VERTEX_NUMA_NODE;
+    gt_text_printf(text, "  v%u -- v%u [color=\"%s\", fontcolor=\"%s\", penwidth=%g, ",
+                   is_upward ? edge->b : edge->a, is_upward ? edge->a : edge->b, pen.stroke,
+                   pen.stroke, pen.width);
+    put_label(text, card.lines, card.line_count);
+    gt_text_printf(text, "%s];\n", pen.is_dashed ? ", style=dashed" : "");
 }
 
 void gt_write_dot(struct gt_description *description, struct gt_text *text)
@@ -94,7 +95,8 @@ void gt_write_dot(struct gt_description *description, struct gt_text *text)
     const char *heading[] = {
         gt_shorten(description, (struct gt_svg_font){.size = 14}, gt_say_title(description), 1000),
         "Speeds are nominal, in one direction. Dashed: inferred. " GT_ASSUMED_MARK
-        " " GT_ASSUMED_MEANING ".", gt_say_unseen_fabric(description)};
+        " " GT_ASSUMED_MEANING ".",
+        gt_say_unseen_fabric(description)};
     gt_text_puts(text, "graph machine {\n  graph [fontname=Helvetica, labelloc=t, ");
     put_label(text, heading, GT_COUNT(heading));
     gt_text_puts(text, "];\n"
@@ -107,9 +109,12 @@ void gt_write_dot(struct gt_description *description, struct gt_text *text)
         if (topology->vertices[i]->kind != GPUTOPO_VERTEX_NUMA_NODE)
             put_vertex(description, text, topology->vertices[i], "  ");
     put_socket_links(description, text);
-    for (uint32_t i = 0; i < topology->edges.count; i++)
-        if (topology->edges.items[i].kind != GPUTOPO_EDGE_NUMA &&
-            topology->edges.items[i].kind != GPUTOPO_EDGE_SOCKET)
-            put_edge(description, text, i);
+    for (uint32_t i = 0; i < topology->edges.count; i++) {
+        const struct gt_edge *edge = &topology->edges.items[i];
+        if (edge->kind == GPUTOPO_EDGE_FABRIC)
+            put_fabric_edge(description, text, edge, description->class_of_edge[i]);
+        else if (edge->kind == GPUTOPO_EDGE_PCIE || edge->kind == GPUTOPO_EDGE_HOST)
+            put_tree_edge(description, text, edge);
+    }
     gt_text_puts(text, "}\n");
 }

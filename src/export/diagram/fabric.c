@@ -14,8 +14,8 @@ enum {
     SLANTED_ROOM = 90
 };
 
-/* A link below the accelerators that is not a vertical line. */
-struct stroke {
+/* A link between two accelerators. */
+struct arc {
     uint32_t class;
     uint32_t point_count;
     struct gt_svg_point points[ARC_POINTS];
@@ -26,9 +26,9 @@ struct fabrics {
     struct gt_layout *layout;
     struct gt_description *description;
     struct gt_text *svg;
-    double top; /* the accelerators' lower edge */
+    double top;          /* the accelerators' lower edge */
     uint32_t *positions; /* of the accelerators, from the left */
-    GT_LIST(struct stroke) strokes;
+    GT_LIST(struct arc) arcs;
 };
 
 static struct gt_card text_of(struct fabrics *fabrics, uint32_t class)
@@ -50,40 +50,48 @@ static void paint_host_link(struct fabrics *fabrics, const struct gt_edge *edge,
     double turn = text_end + 1 + lane % TURN_COUNT * TURN_STEP, middle = box.y + box.height / 2;
     if (gt_lane_is_adjacent(layout, edge))
         gt_svg_polyline(fabrics->svg,
-                        (struct gt_svg_point[]){{side, middle}, {x, middle}, {x, text_end}}, 3, pen);
+                        (struct gt_svg_point[]){{side, middle}, {x, middle}, {x, text_end}}, 3,
+                        pen);
     else
-        gt_svg_polyline(fabrics->svg,
-                        (struct gt_svg_point[]){
-                            {side - GT_GAP, box.y}, {side - GT_GAP, turn}, {x, turn}, {x, text_end}},
-                        4, pen);
+        gt_svg_polyline(
+            fabrics->svg,
+            (struct gt_svg_point[]){
+                {side - GT_GAP, box.y}, {side - GT_GAP, turn}, {x, turn}, {x, text_end}},
+            4, pen);
     gt_paint_labelled_line(fabrics->svg, x, gt_bottom_of(layout->blocks[edge->b].box), text_end,
                            &text, text_end, pen);
 }
 
-static struct stroke *add_stroke(struct fabrics *fabrics, uint32_t class)
+/* Stacks may reach below the accelerators. */
+static double lowest_box_between(const struct fabrics *fabrics, double left, double right)
 {
-    struct stroke *stroke = GT_APPEND(&fabrics->description->arena, fabrics->strokes);
-    if (stroke)
-        stroke->class = class;
-    return stroke;
+    double lowest = fabrics->top;
+    for (uint32_t i = 0; i < fabrics->description->topology->vertex_count; i++) {
+        struct gt_svg_rect box = fabrics->layout->blocks[i].box;
+        if (box.x < right && left < box.x + box.width)
+            lowest = fmax(lowest, gt_bottom_of(box));
+    }
+    return lowest;
 }
 
-/* Half an ellipse, which starts below any stack of NICs. The farther the partner, the nearer to the
+/* Half an ellipse, below the boxes that it passes. The farther the partner, the nearer to the
  * middle of its box an arc starts, so that those of one accelerator do not cross. */
-static void add_arc(struct fabrics *fabrics, const struct gt_edge *edge, uint32_t class,
-                    double start)
+static void add_arc(struct fabrics *fabrics, const struct gt_edge *edge, uint32_t class)
 {
     const struct gt_block *blocks = fabrics->layout->blocks;
     bool is_reversed = fabrics->positions[edge->a] > fabrics->positions[edge->b];
     uint32_t left = is_reversed ? edge->b : edge->a, right = is_reversed ? edge->a : edge->b;
     uint32_t count = fabrics->description->topology->accelerator_count;
-    double offset = 0.44 * (1 - (double)(fabrics->positions[right] - fabrics->positions[left]) / count);
+    double offset =
+        0.44 * (1 - (double)(fabrics->positions[right] - fabrics->positions[left]) / count);
     double from = gt_middle_of(blocks[left].box) + offset * blocks[left].box.width;
     double to = gt_middle_of(blocks[right].box) - offset * blocks[right].box.width;
     double depth = 0.9 * pow(to - from, 0.75) + 4 + class % 3 * TURN_STEP;
-    struct stroke *arc = add_stroke(fabrics, class);
+    double start = lowest_box_between(fabrics, from, to);
+    struct arc *arc = GT_APPEND(&fabrics->description->arena, fabrics->arcs);
     if (!arc)
         return;
+    arc->class = class;
     arc->points[arc->point_count++] = (struct gt_svg_point){from, fabrics->top};
     for (int i = 0; i < ARC_POINTS - 2; i++) {
         double angle = acos(-1) * i / (ARC_POINTS - 3);
@@ -102,12 +110,12 @@ static bool overlap(struct gt_svg_rect a, struct gt_svg_rect b)
 
 static bool is_free(const struct fabrics *fabrics, struct gt_svg_rect place)
 {
-    for (uint32_t i = 0; i < fabrics->strokes.count; i++) {
-        const struct stroke *stroke = &fabrics->strokes.items[i];
-        if (stroke->text.width > 0 && overlap(stroke->text, place))
+    for (uint32_t i = 0; i < fabrics->arcs.count; i++) {
+        const struct arc *arc = &fabrics->arcs.items[i];
+        if (arc->text.width > 0 && overlap(arc->text, place))
             return false;
-        for (const struct gt_svg_point *at = stroke->points;
-             at + 1 < stroke->points + stroke->point_count; at++)
+        for (const struct gt_svg_point *at = arc->points; at + 1 < arc->points + arc->point_count;
+             at++)
             if (overlap((struct gt_svg_rect){fmin(at[0].x, at[1].x), fmin(at[0].y, at[1].y),
                                              fabs(at[1].x - at[0].x), fabs(at[1].y - at[0].y)},
                         place))
@@ -123,26 +131,28 @@ static bool is_between_lines(const struct fabrics *fabrics, struct gt_svg_rect p
     bool has_switches =
         topology->vertices[topology->vertex_count - 1]->kind == GPUTOPO_VERTEX_FABRIC_SWITCH;
     for (uint32_t i = 0; has_switches && i < topology->accelerator_count; i++)
-        if (overlap((struct gt_svg_rect){gt_middle_of(fabrics->layout->blocks[i].box), place.y, 0, 0},
-                    place))
+        if (overlap(
+                (struct gt_svg_rect){gt_middle_of(fabrics->layout->blocks[i].box), place.y, 0, 0},
+                place))
             return false;
-    return place.x >= 0;
+    return true;
 }
 
 static void paint_arcs(struct fabrics *fabrics)
 {
-    for (uint32_t i = 0; i < fabrics->strokes.count; i++) {
-        struct stroke *arc = &fabrics->strokes.items[i];
+    for (uint32_t i = 0; i < fabrics->arcs.count; i++) {
+        struct arc *arc = &fabrics->arcs.items[i];
         struct gt_svg_pen pen = gt_link_class_pen(fabrics->description, arc->class);
-        pen.width *= fabrics->strokes.count > 16 ? 0.75 : 1;
+        pen.width *= fabrics->arcs.count > 16 ? 0.75 : 1;
         gt_svg_polyline(fabrics->svg, arc->points, arc->point_count, pen);
-        if (fabrics->strokes.count > MOST_LABELLED_LINKS)
+        if (fabrics->arcs.count > MOST_LABELLED_LINKS)
             continue;
         struct gt_card text = text_of(fabrics, arc->class);
         struct gt_svg_point lowest = arc->points[ARC_POINTS / 2];
         struct gt_svg_rect place = {lowest.x - text.width / 2, lowest.y + CLEARANCE + 1, text.width,
                                     text.height};
-        if (!is_free(fabrics, place) || !is_between_lines(fabrics, place))
+        if (place.x < 0 || !is_free(fabrics, place) || !is_between_lines(fabrics, place) ||
+            place.y < lowest_box_between(fabrics, place.x, place.x + place.width))
             continue;
         arc->text = place;
         gt_card_paint(fabrics->svg, &text, place, pen.stroke);
@@ -157,7 +167,7 @@ static bool leads_to(const struct fabrics *fabrics, uint32_t edge, gputopo_verte
     return class != GPUTOPO_NONE && fabrics->description->link_classes.items[class].far_end == kind;
 }
 
-/* Makes each switch as wide as its accelerators. False if two would then overlap, or a text would
+/* Makes each switch as wide as its accelerators. False if two would then overlap, or a name would
  * not fit. */
 static bool span_switches(struct fabrics *fabrics, uint32_t first)
 {
@@ -171,8 +181,6 @@ static bool span_switches(struct fabrics *fabrics, uint32_t first)
         double right = fmax(member.x + member.width, box->x + box->width);
         box->x = box->width > 0 ? fmin(box->x, member.x) : member.x;
         box->width = right - box->x;
-        if (text_of(fabrics, fabrics->description->class_of_edge[i]).width > member.width)
-            return false;
     }
     for (uint32_t i = first; i < topology->vertex_count; i++) {
         if (blocks[i].box.width < blocks[i].card.width)
@@ -249,13 +257,12 @@ void gt_paint_fabrics(struct gt_layout *layout, struct gt_text *svg)
     for (uint32_t i = 0; i < topology->accelerator_count; i++)
         for (uint32_t j = 0; j < topology->accelerator_count; j++)
             fabrics.positions[i] += layout->blocks[j].box.x < layout->blocks[i].box.x;
-    double below_devices = layout->bottom;
     for (uint32_t i = 0; i < topology->edges.count; i++) {
         const struct gt_edge *edge = &topology->edges.items[i];
         if (leads_to(&fabrics, i, GPUTOPO_VERTEX_NUMA_NODE))
             paint_host_link(&fabrics, edge, description->class_of_edge[i]);
         else if (leads_to(&fabrics, i, GPUTOPO_VERTEX_DEVICE))
-            add_arc(&fabrics, edge, description->class_of_edge[i], below_devices);
+            add_arc(&fabrics, edge, description->class_of_edge[i]);
     }
     paint_arcs(&fabrics);
     paint_switches(&fabrics);

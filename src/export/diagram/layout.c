@@ -1,3 +1,4 @@
+/* The block diagram's horizontal layout. */
 #include "export/diagram/layout.h"
 
 #include <math.h>
@@ -6,16 +7,13 @@ enum {
     NARROWEST_BOX = 68,
     NODE_GAP = 14,
     SOCKET_GAP = 28,
-    SOCKET_TO_NODE = 3,
-    NODE_TO_BRIDGE = 16,
     PASSING_LANE = 16, /* for an accelerator's line, left of the stack above it */
     TURN_ROOM = 18,
     TALLEST_STACK = 4,
-    MOST_STRETCH = 4,
+    MOST_STRETCH = 2,
     /* Past either, NICs go above the accelerators. */
     WIDEST_FLAT_LAYOUT = 1500,
-    FLATTEST_RATIO = 3,
-    ROW_COUNT = GT_MAX_PCIE_DEPTH + 1
+    FLATTEST_RATIO = 3
 };
 
 #define EACH_CHILD(child, layout, block) \
@@ -50,7 +48,8 @@ static bool has_same_link(const gputopo_topology *topology, const struct gt_vert
 static void stack_nics(struct gt_layout *layout, struct gt_block *parent, uint32_t tallest)
 {
     const gputopo_topology *topology = layout->description->topology;
-    EACH_CHILD(top, layout, parent) {
+    EACH_CHILD(top, layout, parent)
+    {
         if (!is_stack(top))
             continue;
         struct gt_block *last = top;
@@ -76,7 +75,8 @@ static void stack_nics(struct gt_layout *layout, struct gt_block *parent, uint32
 static uint32_t stack_height_for(const struct gt_layout *layout, const struct gt_block *parent)
 {
     uint32_t nics = 0, accelerators = 0;
-    EACH_CHILD(child, layout, parent) {
+    EACH_CHILD(child, layout, parent)
+    {
         nics += child->card.role == GT_CARD_NIC;
         accelerators += child->card.role == GT_CARD_ACCELERATOR;
     }
@@ -90,24 +90,11 @@ static void raise_stacks(struct gt_layout *layout, struct gt_block *parent)
     /* Among siblings, the accelerators come first. */
     struct gt_block *host = block_of(layout, parent->vertex->resolved.first_child);
     EACH_CHILD(child, layout, parent)
-        if (is_stack(child) && host->card.role == GT_CARD_ACCELERATOR) {
-            host->stack_above = child;
-            child->is_above_accelerator = true;
-            host = block_of(layout, host->vertex->resolved.next_sibling);
-        }
-}
-
-static double stack_height(const struct gt_block *top)
-{
-    double height = 0;
-    for (; top; top = top->next_in_stack)
-        height += top->card.height;
-    return height;
-}
-
-static uint32_t stack_count(const struct gt_block *top)
-{
-    return top ? 1 + stack_count(top->next_in_stack) : 0;
+    if (is_stack(child) && host->card.role == GT_CARD_ACCELERATOR) {
+        host->stack_above = child;
+        child->is_above_accelerator = true;
+        host = block_of(layout, host->vertex->resolved.next_sibling);
+    }
 }
 
 /* Columns. */
@@ -144,10 +131,10 @@ static double width_below(const struct gt_layout *layout, const struct gt_block 
     double width = block->vertex->parent ? 0 : lanes_width(layout, block);
     *column_count = 0;
     EACH_CHILD(child, layout, block)
-        if (has_own_column(child)) {
-            width += child->box.width + GT_GAP + lanes_width(layout, child);
-            ++*column_count;
-        }
+    if (has_own_column(child)) {
+        width += child->box.width + GT_GAP + lanes_width(layout, child);
+        ++*column_count;
+    }
     return width - GT_GAP;
 }
 
@@ -156,13 +143,13 @@ static double measure(struct gt_layout *layout, struct gt_block *block)
     uint32_t column_count;
     double width = fmax(NARROWEST_BOX, fmax(block->card.width, block->link.width));
     EACH_CHILD(child, layout, block)
-        if (has_own_column(child))
-            measure(layout, child);
+    if (has_own_column(child))
+        measure(layout, child);
     if (block->next_in_stack)
         width = fmax(width, measure(layout, block->next_in_stack));
     if (block->stack_above)
-        width = fmax(width, PASSING_LANE + fmax(block->link.width,
-                                                measure(layout, block->stack_above)));
+        width = fmax(width,
+                     PASSING_LANE + fmax(block->link.width, measure(layout, block->stack_above)));
     return block->box.width = fmax(width, width_below(layout, block, &column_count));
 }
 
@@ -178,11 +165,11 @@ static void place(struct gt_layout *layout, struct gt_block *block, double x, do
     if (block->stack_above)
         place(layout, block->stack_above, x + PASSING_LANE, width - PASSING_LANE);
     EACH_CHILD(child, layout, block)
-        if (has_own_column(child)) {
-            place(layout, child, x, child->box.width + spare / column_count);
-            child->lane_x = x + child->box.width + GT_GAP;
-            x = child->lane_x + lanes_width(layout, child);
-        }
+    if (has_own_column(child)) {
+        place(layout, child, x, child->box.width + spare / column_count);
+        child->lane_x = x + child->box.width + GT_GAP;
+        x = child->lane_x + lanes_width(layout, child);
+    }
     block->lane_x = x;
 }
 
@@ -237,9 +224,8 @@ static double place_socket(struct gt_layout *layout, uint32_t first, double x)
     return layout->right + SOCKET_GAP;
 }
 
-static void place_columns(struct gt_layout *layout)
+static void place_columns(struct gt_layout *layout, double x)
 {
-    double x = GT_MARGIN;
     layout->socket_count = 0;
     layout->nodes_width = 0;
     for (uint32_t i = 0; i < layout->description->node_count;
@@ -247,107 +233,7 @@ static void place_columns(struct gt_layout *layout)
         x = place_socket(layout, i, x);
 }
 
-/* Rows. */
-
-struct row {
-    double link_room; /* above it */
-    double height;
-    double y;
-};
-
-struct rows {
-    struct row nodes;
-    uint32_t tallest_node_stack;
-    struct row bridges[ROW_COUNT];
-    struct row nics;
-    struct row accelerators;
-    bool has_raised_stacks;
-};
-
-static struct row *row_of(struct rows *rows, const struct gt_block *block)
-{
-    switch (block->card.role) {
-    case GT_CARD_NUMA_NODE:
-        return &rows->nodes;
-    case GT_CARD_NIC:
-        return &rows->nics;
-    case GT_CARD_ACCELERATOR:
-        return &rows->accelerators;
-    default:
-        return &rows->bridges[block->row];
-    }
-}
-
-static double place_row(struct row *row, double y)
-{
-    row->y = y + row->link_room;
-    return row->y + row->height;
-}
-
-static void size_rows(const struct gt_layout *layout, struct rows *rows)
-{
-    for (uint32_t i = 0; i < layout->description->topology->vertex_count; i++) {
-        const struct gt_block *block = &layout->blocks[i];
-        if (block->box.width == 0)
-            continue;
-        struct row *row = row_of(rows, block);
-        double room = block->link.line_count ? block->link.height + 2 * GT_STUB : NODE_TO_BRIDGE;
-        row->height = fmax(row->height, row == &rows->nics ? stack_height(block) : block->card.height);
-        rows->has_raised_stacks = rows->has_raised_stacks || block->stack_above;
-        if (row == &rows->nodes && stack_count(block) > rows->tallest_node_stack)
-            rows->tallest_node_stack = stack_count(block);
-        row->link_room = fmax(row->link_room, block->vertex->parent ? room : 0);
-    }
-}
-
-/* Gives the top of the NUMA nodes, which is also that of a socket without a card. */
-static double place_socket_row(struct gt_layout *layout, double y)
-{
-    double below = y;
-    for (uint32_t i = 0; i < layout->socket_count; i++) {
-        struct gt_socket_block *socket = &layout->sockets[i];
-        socket->box.height = socket->card.height;
-        socket->box.y = socket->card.line_count ? y : below;
-        if (socket->card.line_count)
-            below = y + socket->card.height + SOCKET_TO_NODE;
-    }
-    return below;
-}
-
-static void place_rows(struct gt_layout *layout, double y)
-{
-    struct rows rows = {0};
-    size_rows(layout, &rows);
-    y = place_row(&rows.nodes, place_socket_row(layout, y));
-    for (uint32_t i = 0; i < ROW_COUNT; i++)
-        y = place_row(&rows.bridges[i], y);
-
-    /* A link on its way to a lane must pass below the stacks of NUMA nodes. */
-    if (layout->turn_room > 0)
-        y = fmax(y, rows.nodes.y + rows.tallest_node_stack * rows.nodes.height);
-    if (rows.has_raised_stacks)
-        y = place_row(&rows.nics, y);
-    else
-        rows.accelerators.link_room = fmax(rows.accelerators.link_room, rows.nics.link_room);
-    rows.accelerators.link_room += layout->turn_room;
-    layout->bottom = place_row(&rows.accelerators, y);
-    layout->accelerator_top = rows.accelerators.y;
-    if (!rows.has_raised_stacks)
-        rows.nics.y = rows.accelerators.y;
-
-    /* In a stack, each vertex has a higher index than the one above it. */
-    for (uint32_t i = 0; i < layout->description->topology->vertex_count; i++) {
-        struct gt_block *block = &layout->blocks[i];
-        const struct row *row = row_of(&rows, block);
-        if (block->box.width == 0)
-            continue;
-        block->box.y = block->is_below_in_stack ? block->box.y : row->y;
-        block->box.height = row == &rows.nics ? block->card.height : row->height;
-        if (block->next_in_stack)
-            block->next_in_stack->box.y = gt_bottom_of(block->box);
-        layout->bottom = fmax(layout->bottom, gt_bottom_of(block->box));
-    }
-}
+/* The whole. */
 
 static void make_block(struct gt_layout *layout, const struct gt_vertex *vertex)
 {
@@ -361,6 +247,18 @@ static void make_block(struct gt_layout *layout, const struct gt_vertex *vertex)
         block->link =
             gt_link_card(description, gt_uplink(description->topology, vertex),
                          gt_shares_uplink(description->topology, vertex) ? "per card" : NULL);
+}
+
+/* Each accelerator is as wide as the text on its line to a fabric switch. */
+static void widen_for_switch_links(struct gt_layout *layout)
+{
+    const gputopo_topology *topology = layout->description->topology;
+    for (uint32_t i = 0; i < topology->edges.count; i++) {
+        const struct gt_edge *edge = &topology->edges.items[i];
+        struct gt_card *card = &layout->blocks[edge->a].card;
+        if (topology->vertices[edge->b]->kind == GPUTOPO_VERTEX_FABRIC_SWITCH)
+            card->width = fmax(card->width, gt_link_card(layout->description, edge, NULL).width);
+    }
 }
 
 static void reserve_lanes(struct gt_layout *layout)
@@ -379,7 +277,8 @@ static void reserve_lanes(struct gt_layout *layout)
     }
 }
 
-bool gt_layout_tree(struct gt_layout *layout, struct gt_description *description, double top, double least_right)
+bool gt_layout_tree(struct gt_layout *layout, struct gt_description *description, double top,
+                    double least_right)
 {
     const gputopo_topology *topology = description->topology;
     *layout = (struct gt_layout){
@@ -395,18 +294,21 @@ bool gt_layout_tree(struct gt_layout *layout, struct gt_description *description
     for (uint32_t i = 0; i < topology->vertex_count; i++)
         stack_nics(layout, &layout->blocks[i], stack_height_for(layout, &layout->blocks[i]));
     reserve_lanes(layout);
+    widen_for_switch_links(layout);
 
-    place_columns(layout);
-    place_rows(layout, top);
+    place_columns(layout, GT_MARGIN);
+    gt_place_rows(layout, top);
     if (layout->right > fmin(WIDEST_FLAT_LAYOUT, FLATTEST_RATIO * layout->bottom)) {
         for (uint32_t i = 0; i < topology->vertex_count; i++)
             raise_stacks(layout, &layout->blocks[i]);
-        place_columns(layout);
+        place_columns(layout, GT_MARGIN);
     }
     if (layout->right < least_right && layout->nodes_width > 0) {
-        layout->stretch = fmin(1 + (least_right - layout->right) / layout->nodes_width, MOST_STRETCH);
-        place_columns(layout);
+        double spare = least_right - layout->right;
+        double taken = fmin(spare, (MOST_STRETCH - 1) * layout->nodes_width);
+        layout->stretch = 1 + taken / layout->nodes_width;
+        place_columns(layout, GT_MARGIN + (spare - taken) / 2);
     }
-    place_rows(layout, top);
+    gt_place_rows(layout, top);
     return !description->arena.failed;
 }

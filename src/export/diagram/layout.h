@@ -30,7 +30,8 @@ struct gt_block {
     bool is_below_in_stack;
     bool is_above_accelerator;
 
-    /* Lanes for links to the CPU: right of a NUMA node's child, or in the node's own last column. */
+    /* Lanes for links to the CPU: right of a NUMA node's child, or in the node's own last column.
+     */
     uint32_t lane_count;
     uint32_t lanes_taken;
     double lane_x;
@@ -47,7 +48,7 @@ struct gt_layout {
     struct gt_block *blocks; /* by vertex */
     struct gt_socket_block *sockets;
     uint32_t socket_count;
-    double stretch;      /* of each NUMA node's width */
+    double stretch;     /* of each NUMA node's width */
     double nodes_width; /* their sum, unstretched */
     double lane_width;
     double turn_room; /* above the accelerators, for links on their way to a lane */
@@ -56,9 +57,10 @@ struct gt_layout {
     double bottom;
 };
 
-/* Places all but the fabric switches, from `top` down. A narrow tree is stretched towards
- * `least_right`. False if memory ran out. */
-bool gt_layout_tree(struct gt_layout *layout, struct gt_description *description, double top, double least_right);
+/* Places all but the fabric switches, from `top` down. A narrow tree is stretched and centred
+ * on a page that reaches `least_right`. False if memory ran out. */
+bool gt_layout_tree(struct gt_layout *layout, struct gt_description *description, double top,
+                    double least_right);
 
 /* The block that holds the lane of a link from an accelerator to a NUMA node; NULL for any other
  * edge. */
@@ -76,6 +78,9 @@ static inline double gt_bottom_of(struct gt_svg_rect box)
 {
     return box.y + box.height;
 }
+
+/* rows.c. Gives each box that has a column its height and its place from `y` down. */
+void gt_place_rows(struct gt_layout *layout, double y);
 
 /* fabric.c. Paints the fabric switches and every fabric link, and extends the layout over them. */
 void gt_paint_fabrics(struct gt_layout *layout, struct gt_text *svg);

@@ -6,7 +6,7 @@
 #include "export/diagram/layout.h"
 
 enum {
-    NARROWEST_PAGE = 560,
+    NARROWEST_PAGE = 520,
     WIDEST_HEADING = 960, /* that a page grows for */
     HEADING_HEIGHT = 76,
     RAIL_HEIGHT = 30,
@@ -105,6 +105,8 @@ static const char *say_subtitle(struct gt_description *description)
     gt_text_puts(&facts, cpu_model ? cpu_model : "");
     put_count(&facts, description->counts.sockets, "socket");
     put_count(&facts, description->counts.numa_nodes, "NUMA node");
+    if (description->inferred_node_count)
+        gt_text_printf(&facts, " (%u inferred)", description->inferred_node_count);
     put_count(&facts, description->counts.nics, "NIC");
     return gt_say_text(description, &facts);
 }
@@ -184,7 +186,9 @@ static double paint_legend(const struct gt_layout *layout, double right, struct 
         const struct gt_link_class *class = &description->link_classes.items[i];
         has_assumed_speed = has_assumed_speed || class->is_assumed;
         add_line_entry(&legend, gt_link_class_pen(description, i),
-gt_say(description, "%s%s", class->far_end == GPUTOPO_VERTEX_NUMA_NODE ? "to the CPU: " : "", gt_say_edge(description, class->first)));
+                       gt_say(description, "%s%s",
+                              class->far_end == GPUTOPO_VERTEX_NUMA_NODE ? "to the CPU: " : "",
+                              gt_say_edge(description, class->first)));
     }
     if (description->topology->device_count)
         add_entry(&legend, 0, "Speeds are nominal, in one direction.");
@@ -203,10 +207,12 @@ void gt_write_svg(struct gt_description *description, struct gt_text *text)
     const char *node_link = gt_say_node_link(description);
     double heading_width =
         fmax(gt_svg_text_width(title_font, title), gt_svg_text_width(small_font, subtitle));
-    double right = fmax(GT_MARGIN + fmin(heading_width, WIDEST_HEADING), NARROWEST_PAGE - GT_MARGIN);
+    double right =
+        fmax(GT_MARGIN + fmin(heading_width, WIDEST_HEADING), NARROWEST_PAGE - GT_MARGIN);
     struct gt_layout layout;
     struct gt_text body = {0};
-    if (!gt_layout_tree(&layout, description, HEADING_HEIGHT + (node_link ? RAIL_HEIGHT : 0), right))
+    if (!gt_layout_tree(&layout, description, HEADING_HEIGHT + (node_link ? RAIL_HEIGHT : 0),
+                        right))
         return;
     if (node_link)
         paint_rail(&layout, node_link, &body);

@@ -52,7 +52,8 @@ static void put_vertex(struct tree *tree, const struct gt_vertex *vertex)
     else if (vertex->kind == GPUTOPO_VERTEX_DEVICE)
         put_device(tree, vertex);
     else
-        put_detail(tree, vertex->kind == GPUTOPO_VERTEX_HOST_BRIDGE ? "host bridge" : "PCIe switch");
+        put_detail(tree,
+                   vertex->kind == GPUTOPO_VERTEX_HOST_BRIDGE ? "host bridge" : "PCIe switch");
     put_detail(tree, vertex->resolved.bus_id);
     if (vertex->parent && vertex->kind != GPUTOPO_VERTEX_HOST_BRIDGE)
         gt_text_printf(

@@ -29,7 +29,6 @@ struct rates {
 struct group {
     struct gt_pair_list list;
     struct rates rates;
-    bool has_unknown_access;
 };
 
 /* The pairs that have one label. */
@@ -37,6 +36,7 @@ struct kind {
     const struct gt_label *label;
     struct group groups[ENDS_COUNT];
     uint32_t pair_count;
+    bool has_unknown_access;
     uint32_t inferred;
     uint32_t switched;
     uint32_t forwarded;
@@ -86,7 +86,7 @@ static void add_pair(struct gt_description *description, struct kind *kinds, uin
     gt_pair_list_add(description, &group->list, a, b);
     add_rate(&group->rates, a, b, pair->bandwidth);
     add_rate(&group->rates, b, a, gt_pair_at(topology, b, a)->bandwidth);
-    group->has_unknown_access = group->has_unknown_access || access == GPUTOPO_ANSWER_UNKNOWN;
+    kind->has_unknown_access = kind->has_unknown_access || access == GPUTOPO_ANSWER_UNKNOWN;
     kind->pair_count++;
     kind->inferred += pair->origin == GPUTOPO_ORIGIN_INFERRED;
     tally_route(topology, kind, a, b);
@@ -118,7 +118,8 @@ static const char *say_fabric_crossing(struct gt_description *description, const
         label->link_count == GPUTOPO_NONE || label->link_count < 2
             ? label->fabric
             : gt_say(description, "%u bonded links of %s", label->link_count, label->fabric);
-    return gt_say(description, "Traffic takes %s%s. It crosses neither PCIe nor a CPU.", links, way);
+    return gt_say(description, "Traffic takes %s%s. It crosses neither PCIe nor a CPU.", links,
+                  way);
 }
 
 static const char *say_crossing(struct gt_description *description, const struct kind *kind)
@@ -154,6 +155,25 @@ static const char *say_roughly(struct gt_description *description, double rate)
     return gt_say(description, "%.0f0", rate / 1e10);
 }
 
+/* A socket link's speed is nearly always assumed, and matters only where it is the limit. */
+static bool rests_on_assumed_speed(const gputopo_topology *topology, const struct rates *rates,
+                                   const gputopo_copy_info *copy)
+{
+    uint32_t edges[2 * GT_MAX_ROUTE];
+    size_t count = GT_COUNT(edges);
+    if (gputopo_copy_route(topology, rates->slowest_from, rates->slowest_to, 0, edges, &count) !=
+            GPUTOPO_OK ||
+        copy->origin == GPUTOPO_ORIGIN_MEASURED)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        const struct gt_edge *edge = &topology->edges.items[edges[i]];
+        if (gt_speed_is_assumed(topology, edge) &&
+            (edge->kind != GPUTOPO_EDGE_SOCKET || edges[i] == copy->limit_edge))
+            return true;
+    }
+    return false;
+}
+
 static const char *say_rates(struct gt_description *description, const struct rates *rates)
 {
     const gputopo_topology *topology = description->topology;
@@ -164,13 +184,12 @@ static const char *say_rates(struct gt_description *description, const struct ra
     const char *lowest = say_roughly(description, rates->lowest),
                *highest = say_roughly(description, rates->highest);
     bool is_range = strcmp(lowest, highest) != 0;
-    bool is_assumed = copy.limit == GPUTOPO_LIMIT_LINK &&
-                      gt_speed_is_assumed(topology, &topology->edges.items[copy.limit_edge]);
-    return gt_say(description, "Expect %s%s GB/s%s. %s: %s%s.",
+    return gt_say(description, "Expect %s%s GB/s%s. %s: %s.%s",
                   is_range ? gt_say(description, "%s to ", lowest) : "about ", highest,
                   rates->has_unknown ? " where the rate is known" : "",
                   is_range ? "Limit of the slowest" : "Limit", copy.bottleneck,
-                  is_assumed ? " (assumed)" : "");
+                  rests_on_assumed_speed(topology, rates, &copy) ? " Link speeds are assumed."
+                                                                 : "");
 }
 
 static void put_group(struct gt_description *description, struct gt_text *text, struct kind *kind,
@@ -188,8 +207,6 @@ static void put_group(struct gt_description *description, struct gt_text *text, 
         return;
     if (ends == PEERS_WITHOUT_ACCESS)
         proviso = "Without peer access, their copies go through host memory instead. ";
-    else if (group->has_unknown_access && group->rates.lowest > 0)
-        proviso = "Peer access is taken to work. ";
     gt_put_paragraph(text, 4, 4,
                      gt_say(description, "%s%s", proviso, say_rates(description, &group->rates)));
 }
@@ -201,9 +218,9 @@ static void put_kind(struct gt_description *description, struct gt_text *text, s
         doubt = kind->inferred == kind->pair_count ? " This is inferred."
                                                    : " For some pairs this is inferred.";
     gt_text_puts(text, "\n");
-    gt_put_paragraph(text, 0, 2,
-                     gt_say(description, "%s: %s%s", kind->label->text,
-                            say_crossing(description, kind), doubt));
+    gt_put_paragraph(
+        text, 0, 2,
+        gt_say(description, "%s: %s%s", kind->label->text, say_crossing(description, kind), doubt));
     /* NICs rarely send to each other, so their pairs come up only where no other has the label. */
     bool has_only_nics = kind->groups[TWO_NICS].list.pairs.count == kind->pair_count;
     for (enum ends ends = PEERS; ends < (has_only_nics ? ENDS_COUNT : TWO_NICS); ends++)
@@ -222,7 +239,7 @@ static void put_host_copies(struct gt_description *description, struct gt_text *
         gputopo_status status = gputopo_copy_get(topology, from, i, 0, &copy);
         add_rate(&rates, from, i, status == GPUTOPO_OK ? copy.bandwidth : 0);
     }
-    gt_text_printf(text, "\nHost memory: Each %s loads from its nearest NUMA node.\n",
+    gt_text_printf(text, "\nHost memory: Copies go to each %s from its nearest NUMA node.\n",
                    gt_accelerator_noun(topology));
     gt_put_paragraph(text, 4, 4, say_rates(description, &rates));
 }
@@ -239,11 +256,16 @@ void gt_write_connections(struct gt_description *description, struct gt_text *te
         for (uint32_t b = a + 1; b < topology->device_count; b++)
             add_pair(description, kinds, a, b);
     qsort(kinds, topology->labels.count, sizeof *kinds, compare_kinds);
-    for (uint32_t i = 0; i < topology->labels.count; i++)
+    bool has_unknown_access = false;
+    for (uint32_t i = 0; i < topology->labels.count; i++) {
         if (kinds[i].pair_count)
             put_kind(description, text, &kinds[i]);
+        has_unknown_access = has_unknown_access || kinds[i].has_unknown_access;
+    }
     if (!topology->accelerator_count)
         return;
     put_host_copies(description, text);
     gt_text_puts(text, "\nRates are for one large copy in one direction, on an idle machine.\n");
+    if (has_unknown_access)
+        gt_text_puts(text, "Where peer access is not known, they take it to work.\n");
 }

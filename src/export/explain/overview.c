@@ -64,7 +64,9 @@ static const char *say_load(struct gt_description *description, struct load load
         if (load.counts[part]) {
             left--;
             gt_text_printf(&text, "%s%s", say_count(description, load.counts[part], nouns[part]),
-                           left > 1 ? ", " : left ? " and " : "");
+                           left > 1 ? ", "
+                           : left   ? " and "
+                                    : "");
         }
     return gt_say_text(description, &text);
 }
@@ -128,7 +130,10 @@ static void describe_totals(struct overview *overview)
     if (counts->sockets)
         gt_text_printf(words, ", on %s", say_count(description, counts->sockets, "socket"));
     if (counts->numa_nodes && !overview->nodes_are_sockets)
-        gt_text_printf(words, "%s %s", counts->sockets ? " with" : "; the source shows",
+        gt_text_printf(words, "%s %s",
+                       counts->sockets                    ? " with"
+                       : description->inferred_node_count ? "; the source implies"
+                                                          : "; the source shows",
                        say_count(description, counts->numa_nodes, "NUMA node"));
     gt_text_puts(words, ".");
     if (machine->cpu_model)
@@ -236,7 +241,8 @@ void gt_write_overview(struct gt_description *description, struct gt_text *text)
         describe_link_class(&overview, i);
     const char *unseen_fabric = gt_say_unseen_fabric(description);
     if (unseen_fabric)
-        gt_text_printf(&overview.words, " %s The paths and rates below leave it out.", unseen_fabric);
+        gt_text_printf(&overview.words, " %s The paths and rates below leave it out.",
+                       unseen_fabric);
     describe_inferred(&overview);
     end_paragraph(&overview, text);
 }

@@ -4,11 +4,16 @@
 #define GPUTOPO_H
 
 #include <gputopo/base.h>
+#include <gputopo/bind.h>
 #include <gputopo/catalog.h>
+#include <gputopo/cluster.h>
+#include <gputopo/collective.h>
 #include <gputopo/device.h>
+#include <gputopo/draw.h>
 #include <gputopo/export.h>
 #include <gputopo/graph.h>
 #include <gputopo/model.h>
+#include <gputopo/nccl.h>
 #include <gputopo/open.h>
 #include <gputopo/path.h>
 

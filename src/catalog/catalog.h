@@ -59,6 +59,12 @@ struct gt_fabric_row {
     const char *host_link;    /* where a link to the CPU has a rate of its own */
 };
 
+/* A vendor's own word for a PCIe path. */
+struct gt_path_label_row {
+    const char *label;
+    const char *path;
+};
+
 struct gt_cpu_row {
     const char *name;
     const char *const *patterns; /* shell patterns over the model name; the first row wins */
@@ -101,6 +107,7 @@ struct gt_system_row {
 GT_DATA_TABLE(device);
 GT_DATA_TABLE(link);
 GT_DATA_TABLE(fabric);
+GT_DATA_TABLE(path_label);
 GT_DATA_TABLE(cpu);
 GT_DATA_TABLE(vendor);
 GT_DATA_TABLE(nic);

@@ -36,6 +36,11 @@ struct gt_label gt_label_parse(const char *text)
     for (gputopo_path path = 0; path_names[path]; path++)
         if (path != GPUTOPO_PATH_FABRIC && strcmp(text, path_names[path]) == 0)
             return (struct gt_label){path_names[path], NULL, path, path ? 0 : GPUTOPO_NONE};
+    for (uint32_t i = 0; i < gt_path_label_row_count; i++) {
+        const struct gt_path_label_row *row = &gt_path_label_rows[i];
+        if (strcmp(text, row->label) == 0)
+            return (struct gt_label){row->label, NULL, gt_name_index(path_names, row->path), 0};
+    }
     struct gt_label label = {text, text, GPUTOPO_PATH_FABRIC, GPUTOPO_NONE};
     for (const struct gt_fabric_row *row = gt_fabric_rows;
          row < gt_fabric_rows + gt_fabric_row_count; row++) {

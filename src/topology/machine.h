@@ -160,6 +160,7 @@ struct gt_machine {
     const char *source;
     bool keeps_order; /* devices stay as added, instead of going by PCI address */
     bool is_live;
+    bool is_redirected; /* hwloc's environment put another machine in the place of this one */
     const struct gt_cpuset *allowed_cpus;
     uint32_t device_count;
     uint32_t numa_count;

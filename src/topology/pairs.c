@@ -126,6 +126,8 @@ static gputopo_status apply_fact(gputopo_topology *topology, const struct gt_pai
         if (!is_fabric) {
             pair->pcie_path = (uint8_t)label.path;
             pair->pcie_origin = origin;
+        } else if (!fact->pcie_path) {
+            pair->pcie_origin = GPUTOPO_ORIGIN_INFERRED;
         }
         if (!is_pcie_cell || (!fact->path && pair->path != GPUTOPO_PATH_FABRIC)) {
             pair->path = (uint8_t)label.path;

@@ -17,7 +17,19 @@ def test_the_matrix_has_the_layout_of_nvidia_smi(gputopo):
     lines = gputopo.text("-i", "hgx-a100-4").splitlines()
     assert lines[0].split()[:2] == ["GPU0", "GPU1"]
     assert lines[0].endswith("NUMA Affinity")
-    assert lines[1].split() == ["GPU0", "X", "NV4", "NV4", "NV4", "PHB", "SYS", "SYS", "SYS", "48-63,112-127", "3"]
+    assert lines[1].split() == [
+        "GPU0",
+        "X",
+        "NV4",
+        "NV4",
+        "NV4",
+        "PHB",
+        "SYS",
+        "SYS",
+        "SYS",
+        "48-63,112-127",
+        "3",
+    ]
     assert "  NV4  = Over NVLink, 4 links bonded" in lines
     assert "  NIC1: cxi1" in lines
 

@@ -78,6 +78,7 @@ static gputopo_status read_redirected_xml(struct gt_machine *machine, const char
 {
     char *text = NULL;
     machine->source = "hwloc XML";
+    machine->is_redirected = true;
     gt_machine_passing_note(machine,
                             "HWLOC_XMLFILE is set, so this is %s, not the running machine.", path);
     gputopo_status status = gt_input_from_file(path, &text);
@@ -95,6 +96,7 @@ gputopo_status gt_host_read(struct gt_machine *machine, bool with_drivers)
         return read_redirected_xml(machine, xml);
     root = root && strcmp(root, "/") != 0 ? root : "";
     GT_TRY(read_cpus(machine, root));
+    machine->is_redirected = !machine->is_live;
     if (*root) {
         machine->source = "saved sysfs tree";
         gt_machine_passing_note(

@@ -115,6 +115,20 @@ static bool skips_first(struct gt_printout *printout, const struct gt_table *tab
     return is_node;
 }
 
+/* Whether a list ends as "128-1911" does, where the NUMA node has run into "128-191". */
+static bool has_swallowed_digit(struct gt_word list)
+{
+    enum {
+        LOWEST_START = 16 /* a range from below this may well be ten times as long */
+    };
+    const char *item = list.text + list.length;
+    while (item > list.text && item[-1] != ',')
+        item--;
+    uint32_t first, last;
+    return gt_scan_decimal(&item, &first) && *item++ == '-' && gt_scan_decimal(&item, &last) &&
+           first >= LOWEST_START && last / 10 > first;
+}
+
 static gputopo_status store_all(struct gt_printout *printout, const struct gt_table *table,
                                 struct gt_row *row, struct gt_word last_cell,
                                 const struct values *values)
@@ -129,9 +143,15 @@ static gputopo_status store_all(struct gt_printout *printout, const struct gt_ta
         }
         columns[i] = column++;
     }
+    bool has_gap = table->leading_count + values->count < table->heading_count;
     /* Backwards, since the memory node tells how to read a list of nodes. */
-    for (uint32_t i = values->count; i-- > 0;)
-        GT_TRY(store(printout, row, &table->headings[columns[i]], values->words[i]));
+    for (uint32_t i = values->count; i-- > 0;) {
+        if (has_gap && row->node == GPUTOPO_NONE && has_swallowed_digit(values->words[i]))
+            gt_machine_note(printout->machine, "Some CPU lists have run into the next column, so "
+                                               "those affinities are left unknown.");
+        else
+            GT_TRY(store(printout, row, &table->headings[columns[i]], values->words[i]));
+    }
     return GPUTOPO_OK;
 }
 
@@ -155,7 +175,7 @@ gputopo_status gt_affinities_read(struct gt_printout *printout, const struct gt_
     uint32_t wanted = table->heading_count - table->leading_count;
     struct values values = {0};
     for (*word = gt_word_next(last_cell); is_value(*word); *word = gt_word_next(*word)) {
-        if (word->starts_line && (!wanted || !is_line_of_values(*word)))
+        if (word->starts_line && (!wanted || row->has_prefix || !is_line_of_values(*word)))
             break;
         if (values.count == wanted && (table->has_unknown_headings || gt_word_is(*word, "-")))
             break;

@@ -25,7 +25,9 @@ static bool is_number(struct gt_word word)
 
 bool gt_word_is_cell(struct gt_word word)
 {
-    if (!word.length || word.length > LONGEST_CELL || gt_word_stem(word))
+    struct gt_word heading = word;
+    if (!word.length || word.length > LONGEST_CELL || gt_word_stem(word) ||
+        gt_word_take_heading(&heading))
         return false;
     bool is_name = *word.text >= 'A' && *word.text <= 'Z';
     for (uint32_t i = 1; is_name && i < word.length; i++)
@@ -40,7 +42,17 @@ bool gt_word_is_known_cell(struct gt_word word)
     if (!gt_word_is_cell(word))
         return false;
     memcpy(text, word.text, word.length);
+    /* A label that nothing knows is taken as the name of its own fabric. */
     return gt_term_of(word) || gt_label_parse(text).fabric != text;
+}
+
+bool gt_word_starts_paths(struct gt_word word)
+{
+    if (!gt_word_is_label(word) || gt_word_is_known_cell(word))
+        return false;
+    struct gt_word first = gt_word_next(word), second = gt_word_next(first);
+    return gt_word_in_line(first) && gt_word_in_line(second) && gt_word_is_known_cell(first) &&
+           gt_word_is_known_cell(second);
 }
 
 static void interpret(struct gt_cell *cell, struct gt_word word)

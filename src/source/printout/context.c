@@ -34,8 +34,11 @@ static struct value value_at(const char *at)
 }
 
 /* The accelerator whose label has this number. */
-static struct gt_row *accelerator_numbered(const struct gt_printout *printout, uint32_t number)
+static struct gt_row *accelerator_numbered(struct gt_printout *printout, uint32_t number)
 {
+    const struct gt_stem_row *stem = gt_word_stem(printout->matrix->rows.items[0].label);
+    if ((stem && stem->numbers_chips) || ++printout->statement_count > GT_MAX_STATEMENTS)
+        return NULL;
     for (uint32_t i = 0; i < printout->matrix->rows.count; i++) {
         struct gt_row *row = &printout->matrix->rows.items[i];
         const char *digits = row->label.text + strcspn(row->label.text, "0123456789");
@@ -47,22 +50,28 @@ static struct gt_row *accelerator_numbered(const struct gt_printout *printout, u
     return NULL;
 }
 
-/* Logs say all sorts of things after "GPU 0:", so a name must be one that we can tell. */
-static bool names_model(const struct gt_printout *printout, const char *name)
+static bool is_in_catalog(const struct gt_printout *printout, const char *name)
 {
     uint32_t matches;
     bool has_letter = false;
     for (const char *at = name; *at; at++)
         has_letter = has_letter || gt_is_letter(*at);
-    if (!has_letter || !strpbrk(name, "0123456789"))
-        return gt_starts_with(name, "NVIDIA TITAN") || gt_starts_with(name, "TITAN");
-    return gt_starts_with(name, "NVIDIA ") || gt_starts_with(name, "Tesla ") ||
+    return has_letter && strpbrk(name, "0123456789") &&
            gt_catalog_match_device(&printout->machine->catalog, name, &matches);
+}
+
+/* Logs say all sorts of things after "GPU 0:", so a name must be one that we can tell. */
+static bool names_model(const struct gt_printout *printout, const char *name)
+{
+    for (uint32_t i = 0; i < gt_brand_row_count; i++)
+        if (gt_starts_with(name, gt_brand_rows[i].text))
+            return true;
+    return is_in_catalog(printout, name);
 }
 
 static void set_model(struct gt_printout *printout, struct gt_row *row, const char *name)
 {
-    if (row && !row->vertex->device.model)
+    if (!row->vertex->device.model)
         row->vertex->device.model = gt_machine_string(printout->machine, name);
 }
 
@@ -121,7 +130,8 @@ static void read_nic_line(struct gt_printout *printout, struct gt_word word)
 {
     struct gt_word name = gt_word_next(word);
     struct gt_pci_address address;
-    if (word.text[--word.length] != ':' || !gt_word_in_line(name) || !gt_word_is_label(name))
+    if (word.text[--word.length] != ':' || !gt_word_in_line(name) || !gt_word_is_label(name) ||
+        ++printout->statement_count > GT_MAX_STATEMENTS)
         return;
     struct gt_row *row = gt_table_row(printout->matrix, word);
     if (row && gt_word_address(name, &address))
@@ -131,8 +141,15 @@ static void read_nic_line(struct gt_printout *printout, struct gt_word word)
             gt_arena_substring(&printout->machine->arena, name.text, name.length);
 }
 
-/* "|   0  NVIDIA A100-SXM4-80GB    On  | 00000000:07:00.0 Off |". A name that ends in dots is cut
- * off, and says too little. */
+/* "NVIDIA A100-SXM..." is of use; "NVIDIA GeForce ..." and "NVIDIA RTX A40..." are not. */
+static void keep_cut_model(struct gt_printout *printout, struct gt_row *row, const char *name)
+{
+    const char *number = strpbrk(name, "0123456789");
+    if (!row->cut_model && number && strpbrk(number, " -") && is_in_catalog(printout, name))
+        row->cut_model = gt_machine_string(printout->machine, name);
+}
+
+/* "|   0  NVIDIA A100-SXM4-80GB    On  | 00000000:07:00.0 Off |" */
 static void read_status_row(struct gt_printout *printout, struct gt_word word)
 {
     const char *at = word.text;
@@ -141,11 +158,15 @@ static void read_status_row(struct gt_printout *printout, struct gt_word word)
         return;
     struct gt_row *row = accelerator_numbered(printout, number);
     struct value name = value_at(at);
-    bool is_cut = strstr(name.text, "...") != NULL;
-    if (!row || !(is_cut || names_model(printout, name.text)))
+    char *dots = strstr(name.text, "...");
+    if (!row || !(dots || names_model(printout, name.text)))
         return;
-    if (!is_cut)
+    if (dots) {
+        *dots = 0;
+        keep_cut_model(printout, row, name.text);
+    } else {
         set_model(printout, row, name.text);
+    }
     at += strcspn(at, "|\n\f");
     struct gt_pci_address address;
     if (*at == '|' && gt_word_address(gt_word_first(at), &address) && !row->vertex->address.known)
@@ -201,6 +222,14 @@ void gt_printout_read_context(struct gt_printout *printout)
             read_status_row(printout, word);
         else
             read_host_line(printout, word);
+    }
+    if (printout->statement_count > GT_MAX_STATEMENTS)
+        gt_machine_note(printout->machine,
+                        "Only the first %d lines about single devices were searched for names.",
+                        GT_MAX_STATEMENTS);
+    for (uint32_t i = 0; i < printout->matrix->rows.count; i++) {
+        struct gt_row *row = &printout->matrix->rows.items[i];
+        set_model(printout, row, row->cut_model);
     }
     spread_only_model(printout);
 }

@@ -117,6 +117,17 @@ static gputopo_status add_link(const struct island *island, uint32_t row, struct
     return GPUTOPO_OK;
 }
 
+/* Two accelerators alone look the same on a bridge as in a container on a switched board. */
+static bool could_be_either(const struct island *island)
+{
+    uint32_t accelerators = 0;
+    for (uint32_t row = 0; row < island->groups.count; row++)
+        accelerators += island->rows[row].kind != GPUTOPO_DEVICE_NIC;
+    return island->known && island->known->switch_name && accelerators == 2 &&
+           gt_groups_size(&island->groups, island->group) == 2 &&
+           !island->rows[island->group].vertex->device.model;
+}
+
 static gputopo_status link_island(const struct island *island)
 {
     struct gt_machine *machine = island->printout->machine;
@@ -124,6 +135,11 @@ static gputopo_status link_island(const struct island *island)
     bool by_counts = is_switched(island);
     if (by_counts)
         gt_machine_note(machine, "The %s counts are those of a switched fabric, so a switch is shown.",
+                        island->fabric);
+    else if (could_be_either(island))
+        gt_machine_note(machine,
+                        "The two accelerators are shown with direct %s links. If they are part of "
+                        "a larger board, a switch lies between them.",
                         island->fabric);
     for (uint32_t a = island->group; a < island->groups.count; a++)
         for (uint32_t b = a + 1; is_member(island, a) && b < island->groups.count; b++) {
@@ -170,6 +186,10 @@ gputopo_status gt_printout_build_fabrics(struct gt_printout *printout)
         for (uint32_t earlier = 0; fabric && earlier < i; earlier++)
             if (kinds[earlier]->label.fabric == fabric)
                 fabric = NULL;
+        if (fabric && !gt_catalog_fabric(fabric) && !kinds[i]->term)
+            gt_machine_note(printout->machine,
+                            "The label %s is not known; it is kept, and taken for a direct link.",
+                            fabric);
         if (fabric)
             GT_TRY(link_fabric(printout, fabric));
     }

@@ -8,27 +8,10 @@ enum {
     WORDS_BEFORE_LABEL = 32     /* of a log prefix */
 };
 
-/* The heading that starts at *word, which then moves past it; or NULL. */
-static const struct gt_heading_row *take_heading(struct gt_word *word)
+static bool is_sure_label(struct gt_word word)
 {
-    for (uint32_t i = 0; i < gt_heading_row_count; i++) {
-        const char *rest = gt_heading_rows[i].text;
-        struct gt_word at = *word;
-        while (*rest && strcspn(rest, " ") == at.length) {
-            uint32_t same = 0;
-            while (same < at.length && gt_to_lower(rest[same]) == gt_to_lower(at.text[same]))
-                same++;
-            if (same < at.length)
-                break;
-            rest += same + (rest[same] == ' ');
-            at = gt_word_next(at);
-        }
-        if (!*rest) {
-            *word = at;
-            return &gt_heading_rows[i];
-        }
-    }
-    return NULL;
+    struct gt_pci_address address;
+    return gt_word_stem(word) || gt_word_address(word, &address);
 }
 
 /* Whether a line is the rest of a header that a mailer wrapped: labels, then headings. */
@@ -39,7 +22,7 @@ static bool continues_header(struct gt_word word)
         if (!gt_word_in_line(word))
             return true;
     }
-    return take_heading(&word) != NULL;
+    return gt_word_take_heading(&word) != NULL;
 }
 
 /* Passes over labels, up to the repeat of the first that starts the rows. */
@@ -48,10 +31,10 @@ static void scan_labels(struct gt_header *header)
     struct gt_word word = gt_word_next(header->first_label);
     header->label_count = 1;
     while (gt_word_is_label(word) && !gt_word_equal(word, header->first_label)) {
-        bool has_stem = gt_word_stem(header->first_label) != NULL;
-        if (word.starts_line && !(has_stem && continues_header(word)))
+        bool is_sure = is_sure_label(header->first_label);
+        if (word.starts_line && !(is_sure && continues_header(word)))
             break;
-        if (!has_stem && gt_word_stem(word)) {
+        if (!is_sure && is_sure_label(word)) {
             /* What came before was a host name or the like. */
             header->start = header->first_label = word;
             header->label_count = 0;
@@ -62,52 +45,35 @@ static void scan_labels(struct gt_header *header)
     header->end = word;
 }
 
-static bool starts_first_row(struct gt_word word, const struct gt_header *header)
+/* Whether the word after the first label's repeat could be on the diagonal of a table. */
+static bool is_first_cell(struct gt_word cell, const struct gt_header *header)
 {
-    if (!gt_word_equal(word, header->first_label))
+    struct gt_word end = header->end;
+    bool is_number = gt_is_digit(*cell.text) && gt_word_is_cell(cell);
+    if (!gt_word_in_line(cell) || !(is_number || gt_word_is_known_cell(cell)))
         return false;
-    struct gt_word cell = gt_word_next(word);
-    if (!gt_word_in_line(cell) || !gt_word_is_cell(cell))
-        return false;
-    /* One label over one cell is too little to go by, unless both are well known. */
-    struct gt_pci_address address;
-    if (gt_word_stem(word) || gt_word_address(word, &address))
-        return header->label_count > 1 || gt_word_is(cell, "X") || gt_word_is(cell, "SELF") ||
-               ((gt_word_is(cell, "0") || gt_term_of(cell)) &&
-                !gt_word_in_line(gt_word_next(cell)));
-    return header->label_count > 1 && gt_word_is(cell, "X");
+    bool has_heading = gt_word_take_heading(&end) != NULL;
+    if (!is_sure_label(header->first_label))
+        return gt_word_is(cell, "X") && (header->label_count > 1 || has_heading);
+    /* A lone label over a lone number is how logs look, too. */
+    return header->label_count > 1 || has_heading ||
+           ((!is_number || gt_word_is(cell, "0")) && !gt_word_in_line(gt_word_next(cell)));
 }
 
-static bool has_first_row(const struct gt_header *header)
+static bool is_header(const struct gt_header *header)
 {
     struct gt_word word = header->end;
+    if (gt_word_in_line(word) && gt_word_is_known_cell(word))
+        return false;
     for (uint32_t lines = 0, words = 0; word.length; word = gt_word_next(word)) {
         lines += word.starts_line;
         words = word.starts_line ? 0 : words + 1;
-        if (lines > LINES_BEFORE_FIRST_ROW || words > WORDS_BEFORE_LABEL + header->label_count)
+        if (lines > LINES_BEFORE_FIRST_ROW || words > WORDS_BEFORE_LABEL)
             return false;
-        if (starts_first_row(word, header))
-            return true;
+        if (gt_word_equal(word, header->first_label))
+            return is_first_cell(gt_word_next(word), header);
     }
     return false;
-}
-
-/* Whether the labels head columns, and are not part of a sentence or of a longer header. */
-static bool is_header(const struct gt_header *header)
-{
-    struct gt_word end = header->end;
-    bool has_stem = gt_word_stem(header->first_label) != NULL;
-    if (take_heading(&end))
-        return has_stem || has_first_row(header);
-    bool is_alone = !gt_word_in_line(end);
-    if (!is_alone && (header->label_count == 1 || gt_word_is_known_cell(end)))
-        return false;
-    if (!has_first_row(header))
-        return false;
-    /* A title such as "Topology of GPU0" is no header, if the real one follows. */
-    struct gt_header next = {.first_label = is_alone ? end : gt_word_next_line(end)};
-    return !gt_word_equal(next.first_label, header->first_label) ||
-           starts_first_row(next.first_label, header);
 }
 
 bool gt_header_find(struct gt_word word, struct gt_header *out)
@@ -116,7 +82,7 @@ bool gt_header_find(struct gt_word word, struct gt_header *out)
     while (word.length) {
         if (word.starts_line)
             start = word;
-        if (take_heading(&word))
+        if (gt_word_take_heading(&word))
             continue;
         if (gt_word_is_label(word)) {
             *out = (struct gt_header){.start = start, .first_label = word};
@@ -146,7 +112,7 @@ static void read_headings(struct gt_table *table, struct gt_word *word)
 {
     while (table->heading_count < GT_MAX_HEADINGS) {
         struct gt_heading heading = {.column = word->column};
-        heading.row = take_heading(word);
+        heading.row = gt_word_take_heading(word);
         if (!heading.row)
             return;
         table->headings[table->heading_count++] = heading;
@@ -177,14 +143,13 @@ gputopo_status gt_header_read(struct gt_printout *printout, const struct gt_head
     return GPUTOPO_OK;
 }
 
-const char *gt_find_stray_row(struct gt_word word)
+const char *gt_find_fragment(struct gt_word word)
 {
     for (; word.length; word = gt_word_next(word)) {
-        if (!gt_word_stem(word))
+        if (!is_sure_label(word))
             continue;
-        struct gt_word first = gt_word_next(word), second = gt_word_next(first);
-        if (gt_word_in_line(first) && gt_word_in_line(second) && gt_word_is_known_cell(first) &&
-            gt_word_is_known_cell(second))
+        struct gt_word next = gt_word_next(word);
+        if (gt_word_starts_paths(word) || (gt_word_in_line(next) && gt_word_take_heading(&next)))
             return word.text;
     }
     return NULL;

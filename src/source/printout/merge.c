@@ -20,6 +20,21 @@ static bool is_fabric(const struct gt_cell *cell)
     return cell->label.path == GPUTOPO_PATH_FABRIC;
 }
 
+static bool has_legend_without_fabrics(const struct gt_table *table)
+{
+    enum {
+        REACH = 4096 /* from the last row to the end of the legend */
+    };
+    const char *at = table->rows.items[table->rows.count - 1].start;
+    char legend[REACH + 1] = "";
+    memcpy(legend, at, strnlen(at, REACH));
+    char *bridge = strstr(legend, "(typically the CPU)");
+    char *next = bridge ? strstr(bridge, "Self") : NULL;
+    if (next)
+        *next = 0;
+    return bridge && strstr(bridge, "PIX") && !strstr(bridge, "NV#");
+}
+
 /* `nvidia-smi topo -mp` gives itself away by its command, or by a legend without NV#. */
 static bool shows_fabrics(const struct gt_printout *printout, const struct gt_table *table)
 {
@@ -29,7 +44,7 @@ static bool shows_fabrics(const struct gt_printout *printout, const struct gt_ta
     struct gt_word option = after_in_preamble(table, "topo");
     if (gt_word_is(option, "-mp") || gt_word_is(option, "--matrix_pci"))
         return false;
-    return gt_word_is(option, "-m") || !printout->has_legend_without_fabrics;
+    return gt_word_is(option, "-m") || !has_legend_without_fabrics(table);
 }
 
 static bool same_device(const struct gt_row *a, const struct gt_row *b)

@@ -9,6 +9,7 @@
 enum {
     GT_MAX_CELL_KINDS = 64, /* different cells in one table */
     GT_MAX_TABLES = 256,
+    GT_MAX_STATEMENTS = 16384, /* lines about single devices that are looked at */
     GT_MAX_HEADINGS = 4
 };
 
@@ -35,6 +36,7 @@ struct gt_cell {
 struct gt_row {
     struct gt_word label;
     const char *start; /* of its line's label; NULL until the row is read */
+    bool has_prefix;   /* words stand before that label */
     const struct gt_cell **cells;
     gputopo_device_kind kind;
     struct gt_pci_address address;
@@ -43,6 +45,7 @@ struct gt_row {
     uint32_t memory_node;
     uint32_t value_count; /* of affinities, as printed */
     struct gt_word last_value;
+    const char *cut_model; /* a name that lost its end */
     struct gt_vertex *vertex;
 };
 
@@ -76,8 +79,8 @@ struct gt_printout {
     GT_LIST(struct gt_table *) side_tables;
     struct gt_table *matrix;
     struct gt_pair_extra *extras; /* square; the half with a < b is used */
-    bool has_legend_without_fabrics;
     bool shows_fabrics;
+    uint32_t statement_count; /* lines about single devices, so far */
 };
 
 static inline struct gt_pair_extra *gt_extra_of(const struct gt_printout *printout, uint32_t a,
@@ -99,6 +102,9 @@ bool gt_word_is_cell(struct gt_word word);
 
 /* Stricter: a term, or a label of a fabric that the catalog knows. */
 bool gt_word_is_known_cell(struct gt_word word);
+
+/* Whether a word is a label with two such cells after it. */
+bool gt_word_starts_paths(struct gt_word word);
 gputopo_status gt_table_cell(struct gt_printout *printout, struct gt_table *table,
                              struct gt_word word, const struct gt_cell **out);
 bool gt_table_has(const struct gt_table *table, enum gt_cell_role role);
@@ -117,8 +123,8 @@ bool gt_header_find(struct gt_word word, struct gt_header *out);
 gputopo_status gt_header_read(struct gt_printout *printout, const struct gt_header *header,
                               struct gt_table *table);
 
-/* Whether the text has a line like a matrix's row, and where. */
-const char *gt_find_stray_row(struct gt_word word);
+/* A row or a header that belongs to no table, or NULL. */
+const char *gt_find_fragment(struct gt_word word);
 
 /* table.c */
 

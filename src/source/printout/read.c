@@ -11,7 +11,7 @@ bool gt_printout_recognize(const char *text)
     const char *clean = gt_paste_clean(&scratch, text);
     /* Without memory, let reading say so. */
     bool found = !clean || gt_header_find(gt_word_first(clean), &header) ||
-                 gt_amd_json_find(clean) || gt_find_stray_row(gt_word_first(clean));
+                 gt_amd_json_find(clean) || gt_find_fragment(gt_word_first(clean));
     gt_arena_release(&scratch);
     return found;
 }
@@ -67,10 +67,10 @@ static gputopo_status read_without_matrix(struct gt_printout *printout, const ch
         return gt_refuse(printout, first_table,
                          "this table has peer access or figures, but no paths; add the output of "
                          "`nvidia-smi topo -m` or `rocm-smi --showtopo`");
-    const char *row = gt_find_stray_row(gt_word_first(printout->text));
-    return gt_refuse(printout, row ? row : printout->text,
-                     "this row of a matrix lacks the header or the rows above it; paste the table "
-                     "whole, from the line that names the columns");
+    const char *fragment = gt_find_fragment(gt_word_first(printout->text));
+    return gt_refuse(printout, fragment ? fragment : printout->text,
+                     "this is part of a matrix whose header or first row is missing or damaged; "
+                     "paste the table whole, from the line that names the columns");
 }
 
 static gputopo_status read_tables(struct gt_printout *printout)
@@ -139,8 +139,6 @@ static gputopo_status read_printout(struct gt_printout *printout, const char *te
     printout->text = gt_paste_clean(&printout->scratch, text);
     if (!printout->text)
         return GPUTOPO_NO_MEMORY;
-    printout->has_legend_without_fabrics =
-        strstr(printout->text, "(typically the CPU)") && !strstr(printout->text, "NV#");
     GT_TRY(read_tables(printout));
     GT_TRY(add_devices(printout));
     gt_printout_read_context(printout);

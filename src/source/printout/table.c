@@ -25,8 +25,7 @@ static bool starts_row(struct gt_word word)
 }
 
 /* Moves *word to the label of the next row, and *line to the first word of its line. */
-static struct gt_row *find_row(const struct gt_table *table, struct gt_word *word,
-                               struct gt_word *line)
+static bool find_row(const struct gt_table *table, struct gt_word *word, struct gt_word *line)
 {
     struct gt_word at = *line = *word;
     for (uint32_t lines = 0, words = 0; at.length; at = gt_word_next(at)) {
@@ -34,15 +33,24 @@ static struct gt_row *find_row(const struct gt_table *table, struct gt_word *wor
             *line = at;
         lines += at.starts_line;
         words = at.starts_line ? 0 : words + 1;
-        if (lines > LINES_BETWEEN_ROWS || words > WORDS_BEFORE_LABEL + table->rows.count)
+        if (lines > LINES_BETWEEN_ROWS || words > WORDS_BEFORE_LABEL)
             break;
-        struct gt_row *row = starts_row(at) ? gt_table_row(table, at) : NULL;
-        if (row) {
+        if (gt_word_starts_paths(at) || (starts_row(at) && gt_table_row(table, at))) {
             *word = at;
-            return row;
+            return true;
         }
     }
-    return NULL;
+    return false;
+}
+
+static gputopo_status refuse_extra_row(const struct gt_printout *printout,
+                                       const struct gt_table *table, struct gt_word label)
+{
+    return gt_refuse(printout, label.text, "%.*s has %s; %s", GT_WORD(label),
+                     gt_table_row(table, label)
+                         ? "a second row, so the table is cut off or mixed with another"
+                         : "a row but no column",
+                     paste_again);
 }
 
 /* A row may go on in the next line, where a mailer or a terminal wrapped it. */
@@ -57,10 +65,7 @@ static gputopo_status read_row(struct gt_printout *printout, struct gt_table *ta
                                struct gt_row *row, struct gt_word *word)
 {
     uint32_t count = table->rows.count;
-    if (row->start)
-        return gt_refuse(printout, word->text,
-                         "%.*s has a second row, so the table is cut off or mixed with another; %s",
-                         GT_WORD(row->label), paste_again);
+    row->has_prefix = !word->starts_line;
     row->start = word->text;
     row->cells = GT_NEW(&printout->scratch, const struct gt_cell *, count);
     if (!row->cells)
@@ -104,12 +109,9 @@ static gputopo_status check_end(const struct gt_printout *printout, const struct
         lines += word.starts_line;
         if (lines > 1)
             break;
-        struct gt_word next = gt_word_next(word);
-        if (starts_row(word) && gt_word_is_known_cell(next) && !gt_word_is_known_cell(word))
-            return gt_refuse(printout, word.text, "%.*s has %s; %s", GT_WORD(word),
-                             gt_table_row(table, word) ? "a second row" : "a row but no column",
-                             paste_again);
-        word = next;
+        if (gt_word_starts_paths(word))
+            return refuse_extra_row(printout, table, word);
+        word = gt_word_next(word);
     }
     return GPUTOPO_OK;
 }
@@ -119,9 +121,11 @@ gputopo_status gt_table_read_rows(struct gt_printout *printout, struct gt_table 
 {
     for (uint32_t i = 0; i < table->rows.count; i++) {
         struct gt_word line;
-        struct gt_row *row = find_row(table, word, &line);
-        if (!row)
+        if (!find_row(table, word, &line))
             return refuse_missing_row(printout, table, i);
+        struct gt_row *row = gt_table_row(table, *word);
+        if (!row || row->start)
+            return refuse_extra_row(printout, table, *word);
         GT_TRY(read_row(printout, table, row, word));
         GT_TRY(gt_affinities_read_leading(printout, table, row, line));
     }

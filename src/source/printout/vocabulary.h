@@ -8,6 +8,7 @@
 struct gt_stem_row {
     const char *text;
     const char *kind;
+    bool numbers_chips; /* where the tool's other tables number cards */
 };
 
 /* A column after the cells. */
@@ -32,9 +33,15 @@ struct gt_caption_row {
     const char *holds; /* "node", "model" or "address" */
 };
 
+/* What starts the name of a model, even of one that the catalog lacks. */
+struct gt_brand_row {
+    const char *text;
+};
+
 GT_DATA_TABLE(stem);
 GT_DATA_TABLE(heading);
 GT_DATA_TABLE(term);
 GT_DATA_TABLE(caption);
+GT_DATA_TABLE(brand);
 
 #endif

@@ -29,8 +29,44 @@ const struct gt_stem_row *gt_stem_at(const char *at)
     return NULL;
 }
 
+static size_t capitals_at(const char *at)
+{
+    size_t count = 0;
+    while (count < LONGEST_LABEL && at[count] >= 'A' && at[count] <= 'Z')
+        count++;
+    return count;
+}
+
+/* The length of a term or a counted fabric label, such as "SYS" or "NV18", that starts here. */
+static size_t path_at(const char *at)
+{
+    size_t capitals = capitals_at(at);
+    for (uint32_t i = 0; capitals > 1 && i < gt_term_row_count; i++)
+        if (gt_starts_with(at, gt_term_rows[i].text) && strcmp(gt_term_rows[i].role, "path") == 0)
+            return strlen(gt_term_rows[i].text);
+    for (uint32_t i = 0; capitals > 1 && gt_is_digit(at[capitals]) && i < gt_fabric_row_count; i++)
+        if (gt_fabric_rows[i].counted && strlen(gt_fabric_rows[i].label) == capitals &&
+            gt_starts_with(at, gt_fabric_rows[i].label))
+            return capitals + strspn(at + capitals, "0123456789");
+    return 0;
+}
+
+/* A terminal drops the tab that falls on its right margin, which leaves "NODESYS" or "SYS0-15". */
+static size_t joined_cell_at(const char *at)
+{
+    size_t length = path_at(at);
+    const char *rest = at + length;
+    if (!length || parts_words(*rest))
+        return 0;
+    size_t digits = strspn(rest, "0123456789");
+    return path_at(rest) || (digits && (rest[digits] == '-' || rest[digits] == ',')) ? length : 0;
+}
+
 static uint32_t length_at(const char *start)
 {
+    size_t cell = joined_cell_at(start);
+    if (cell)
+        return (uint32_t)cell;
     const char *at = start;
     const struct gt_stem_row *stem = gt_stem_at(at);
     if (stem) {
@@ -41,6 +77,8 @@ static uint32_t length_at(const char *start)
             return (uint32_t)(at - start);
     }
     while (*at && !parts_words(*at)) {
+        if (at > start && gt_is_digit(at[-1]) && gt_starts_with(at, "N/A"))
+            break;
         /* A log prefix may touch the label, as in "node1:GPU0"; a PCI address must stay whole. */
         bool ends_prefix = (*at == ':' || *at == ']') && gt_to_lower(at[1]) > 'f';
         at++;
@@ -77,12 +115,6 @@ struct gt_word gt_word_next(struct gt_word word)
     return word_from(word.text + word.length, word.column + word.length, false);
 }
 
-struct gt_word gt_word_next_line(struct gt_word word)
-{
-    static const char breaks[] = {'\n', GT_ESCAPED_BREAK, 0};
-    return gt_word_first(word.text + strcspn(word.text, breaks));
-}
-
 bool gt_word_equal(struct gt_word a, struct gt_word b)
 {
     return a.length == b.length && memcmp(a.text, b.text, a.length) == 0;
@@ -98,6 +130,32 @@ const struct gt_stem_row *gt_word_stem(struct gt_word word)
     const struct gt_stem_row *stem = gt_stem_at(word.text);
     size_t length = stem ? strlen(stem->text) + 1 : 0;
     return stem && length + strspn(word.text + length, "0123456789/]") == word.length ? stem : NULL;
+}
+
+/* Blanks may be missing after the heading, or be several within it. */
+static const char *skip_heading(const char *at, const char *heading)
+{
+    for (; *heading; heading++) {
+        if (*heading == ' ' && gt_is_space(*at))
+            at += strspn(at, " \t\n>");
+        else if (gt_to_lower(*at) == gt_to_lower(*heading))
+            at++;
+        else
+            return NULL;
+    }
+    return at;
+}
+
+const struct gt_heading_row *gt_word_take_heading(struct gt_word *word)
+{
+    for (uint32_t i = 0; i < gt_heading_row_count; i++) {
+        const char *end = skip_heading(word->text, gt_heading_rows[i].text);
+        if (end) {
+            *word = word_from(end, word->column + (uint32_t)(end - word->text), false);
+            return &gt_heading_rows[i];
+        }
+    }
+    return NULL;
 }
 
 bool gt_word_address(struct gt_word word, struct gt_pci_address *out)

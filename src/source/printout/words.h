@@ -24,9 +24,6 @@ struct gt_word {
 struct gt_word gt_word_first(const char *text);
 struct gt_word gt_word_next(struct gt_word word);
 
-/* The first word of the next line that has any. */
-struct gt_word gt_word_next_line(struct gt_word word);
-
 /* Whether it continues the line of the word before it. */
 static inline bool gt_word_in_line(struct gt_word word)
 {
@@ -38,9 +35,13 @@ bool gt_word_equal(struct gt_word a, struct gt_word b);
 /* Ignores case. */
 bool gt_word_is(struct gt_word word, const char *text);
 
-/* The stem of "GPU3", "GPU 0/1" or "DCU[2]", or NULL: where text starts so, or is no more. */
+/* The stem of "GPU3", "GPU 0/1" or "DCU[2]", or NULL. Text need only start so; a word must be no
+ * more than that. */
 const struct gt_stem_row *gt_stem_at(const char *at);
 const struct gt_stem_row *gt_word_stem(struct gt_word word);
+
+/* The heading that starts at *word, which then moves past it; or NULL. */
+const struct gt_heading_row *gt_word_take_heading(struct gt_word *word);
 
 /* Whether it could label a device: a name with a number in it, or a PCI address. */
 bool gt_word_is_label(struct gt_word word);

@@ -36,7 +36,7 @@ static bool has_legend_without_fabrics(const struct gt_table *table)
 }
 
 /* `nvidia-smi topo -mp` gives itself away by its command, or by a legend without NV#. */
-static bool shows_fabrics(const struct gt_printout *printout, const struct gt_table *table)
+static bool shows_fabrics(const struct gt_table *table)
 {
     for (uint32_t i = 0; i < table->kinds.count; i++)
         if (is_fabric(table->kinds.items[i]))
@@ -87,7 +87,7 @@ static void take_from(struct gt_printout *printout, const struct gt_table *other
 gputopo_status gt_merge_matrix(struct gt_printout *printout, struct gt_table *table)
 {
     struct gt_table *first = printout->matrix;
-    bool with_fabrics = shows_fabrics(printout, table);
+    bool with_fabrics = shows_fabrics(table);
     if (!first) {
         printout->matrix = table;
         printout->shows_fabrics = with_fabrics;

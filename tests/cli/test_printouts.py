@@ -50,7 +50,9 @@ MATRIX = table(
     HEADINGS,
     [f"{NODE_0}\t0\t\tN/A"] * 2 + [f"{NODE_1}\t1\t\tN/A"] * 2,
 )
-PRINTOUT = MATRIX + LEGEND + "  NV#  = Links\n\nNIC Legend:\n\n  NIC0: mlx5_2\n  NIC1: mlx5_bond_0\n"
+PRINTOUT = (
+    MATRIX + LEGEND + "  NV#  = Links\n\nNIC Legend:\n\n  NIC0: mlx5_2\n  NIC1: mlx5_bond_0\n"
+)
 
 
 @pytest.fixture
@@ -60,7 +62,9 @@ def topo(gputopo):
 
 @pytest.fixture
 def snapshot(gputopo):
-    return lambda text: json.loads(gputopo.text("export", "--as", "snapshot", "-i", "-", stdin=text))
+    return lambda text: json.loads(
+        gputopo.text("export", "--as", "snapshot", "-i", "-", stdin=text)
+    )
 
 
 def column(result, key):
@@ -129,6 +133,7 @@ PASTES = {
         "GPU0 CPU affinity looks odd, and so do\nGPU0 GPU1\nGPU0 Is slow.\nTopology of GPU0\n"
         f"```\n$ nvidia-smi topo -m\n{text}```\nGPU 0: 45% busy\nGPU1 -> GPU2 is slow\n"
     ),
+    "short headings": lambda text: text.replace("CPU Affinity\tNUMA Affinity", "CPU Aff.\tNUMA"),
     "twice": lambda text: text + text.expandtabs(),
 }
 
@@ -151,7 +156,10 @@ def without_line(number):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (without_line(7), "line 6: the table is cut off: it has 5 of its 6 rows, and none for NIC1"),
+        (
+            without_line(7),
+            "line 6: the table is cut off: it has 5 of its 6 rows, and none for NIC1",
+        ),
         (without_line(4), "line 3: the table is cut off"),
         (without_line(1), "line 1: this is part of a matrix"),
         (without_line(2), "line 1: this is part of a matrix"),
@@ -348,7 +356,7 @@ def test_a_side_table_that_does_not_fit_is_left_out(topo):
     "lines",
     [
         "GPU 0: NVIDIA H100 80GB HBM3 (UUID: GPU-0a)\nGPU 1: NVIDIA H100 80GB HBM3 (UUID: GPU-1b)",
-        "GPU models and configuration: \nGPU 0: NVIDIA H100 80GB HBM3\nGPU 1: NVIDIA H100 80GB HBM3",
+        "GPU models and configuration: GPU 0: NVIDIA H100 80GB HBM3",
         "GPU 0,1: NVIDIA H100 80GB HBM3\nGPU 0,1 Compute Capability: 9.0",
         "GPU 0: NVIDIA H100 80GB HBM3",
         "|   0  NVIDIA H100 80GB HBM3   On  | 00000000:18:00.0 Off |   0 |\n| N/A  30C  P0 |",
@@ -396,7 +404,26 @@ def test_xpu_smi_counts_lanes(topo, snapshot):
     assert column(topo(text), "label") == ["GPU 0/0", "GPU 0/1", "GPU 1/0"]
     assert topo(text)["paths"][2] == ["XL*", "XL8", "X"]
     links = snapshot(text)["fabric_links"]
-    assert [(link["fabric"], link.get("count")) for link in links] == [("MDF", None), ("Xe Link", 2)]
+    assert [(link["fabric"], link.get("count")) for link in links] == [
+        ("MDF", None),
+        ("Xe Link", 2),
+    ]
+
+
+def test_a_vendors_own_names_for_pcie_paths_shape_the_tree(topo):
+    rows = ["X SPB HPB", "SPB X HPB", "HPB HPB X"]
+    result = topo(table("GPU0 GPU1 GPU2", rows))
+    assert result["paths"] == [row.split() for row in rows]
+    assert (result["pcie_paths"][0], result["hops"][0]) == (["X", "PIX", "PHB"], [0, 2, 3])
+
+
+def test_unknown_columns_are_left_out(topo):
+    result = topo(pair("PHB", ["CPU Affinity", "Slot"], ["0-7\t3", "0-7\t4"]))
+    assert (column(result, "cpu_affinity"), column(result, "numa_node")) == (
+        ["0-7"] * 2,
+        [None] * 2,
+    )
+    assert has_note(result, "unknown headings")
 
 
 def test_an_unknown_vendor_keeps_its_labels(topo):
@@ -460,7 +487,9 @@ def amd_json():
             "link_type": "SELF" if a == b else "XGMI",
         }
 
-    gpus = [{"gpu": a, "bdf": ADDRESSES[a], "links": [link(a, b) for b in range(3)]} for a in range(3)]
+    gpus = [
+        {"gpu": a, "bdf": ADDRESSES[a], "links": [link(a, b) for b in range(3)]} for a in range(3)
+    ]
     return "[me@host ~]$ amd-smi topology --json\n" + json.dumps(gpus, indent=2) + "\n[me@host ~]$"
 
 

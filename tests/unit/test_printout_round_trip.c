@@ -80,7 +80,8 @@ static void add_fabric(struct maker *maker)
                                comma(&links), a, b, fabric, 1 + random_below(&maker->random, 3));
     }
     if (is_switched)
-        gt_text_printf(&maker->fabric, ",'fabric_switches':[{'label':'hub','fabric':'%s'}]", fabric);
+        gt_text_printf(&maker->fabric, ",'fabric_switches':[{'label':'hub','fabric':'%s'}]",
+                       fabric);
     gt_text_printf(&maker->fabric, ",'fabric_links':[%s]", links.data ? links.data : "");
     gt_text_release(&links);
 }

@@ -72,8 +72,7 @@ static gputopo_status read_cells(struct gt_printout *printout, struct gt_table *
     if (!row->cells)
         return GPUTOPO_NO_MEMORY;
     uint32_t column = 0;
-    cJSON_ArrayForEach(link, links)
-    {
+    cJSON_ArrayForEach (link, links) {
         const struct gt_row *other = &table->rows.items[column];
         struct gt_word type = gt_word_first(string_of(link, "link_type"));
         struct gt_pci_address address;
@@ -92,8 +91,7 @@ static void read_extras(struct gt_printout *printout, uint32_t row, const cJSON 
 {
     const cJSON *link;
     uint32_t column = 0;
-    cJSON_ArrayForEach(link, cJSON_GetObjectItemCaseSensitive(gpu, "links"))
-    {
+    cJSON_ArrayForEach (link, cJSON_GetObjectItemCaseSensitive(gpu, "links")) {
         struct gt_pair_extra *extra = gt_extra_of(printout, row, column++);
         const char *status = string_of(link, "link_status");
         const cJSON *weight = cJSON_GetObjectItemCaseSensitive(link, "weight");

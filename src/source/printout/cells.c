@@ -31,8 +31,8 @@ bool gt_word_is_cell(struct gt_word word)
         return false;
     bool is_name = *word.text >= 'A' && *word.text <= 'Z';
     for (uint32_t i = 1; is_name && i < word.length; i++)
-        is_name = gt_is_letter(word.text[i]) || gt_is_digit(word.text[i]) ||
-                  strchr("_-*", word.text[i]);
+        is_name =
+            gt_is_letter(word.text[i]) || gt_is_digit(word.text[i]) || strchr("_-*", word.text[i]);
     return is_name || is_number(word) || gt_term_of(word);
 }
 
@@ -89,6 +89,11 @@ gputopo_status gt_table_cell(struct gt_printout *printout, struct gt_table *tabl
     interpret(cell, word);
     *out = *slot = cell;
     return GPUTOPO_OK;
+}
+
+bool gt_cell_is_self(const struct gt_cell *cell)
+{
+    return cell->role == GT_CELL_SELF || strcmp(cell->printed, "0") == 0;
 }
 
 bool gt_table_has(const struct gt_table *table, enum gt_cell_role role)

@@ -23,10 +23,10 @@ static const struct gt_label *label_of(const struct island *island, uint32_t a, 
 {
     const struct gt_cell *cell = island->rows[a].cells[b];
     bool is_ours = cell->label.fabric && strcmp(cell->label.fabric, island->fabric) == 0;
-    bool is_indirect =
-        (cell->term && cell->term->is_indirect) || gt_extra_of(island->printout, a, b)->is_forwarded;
-    bool has_nic = island->rows[a].kind == GPUTOPO_DEVICE_NIC ||
-                   island->rows[b].kind == GPUTOPO_DEVICE_NIC;
+    bool is_indirect = (cell->term && cell->term->is_indirect) ||
+                       gt_extra_of(island->printout, a, b)->is_forwarded;
+    bool has_nic =
+        island->rows[a].kind == GPUTOPO_DEVICE_NIC || island->rows[b].kind == GPUTOPO_DEVICE_NIC;
     return is_ours && !is_indirect && !has_nic ? &cell->label : NULL;
 }
 
@@ -134,7 +134,8 @@ static gputopo_status link_island(const struct island *island)
     struct gt_vertex *hub = NULL;
     bool by_counts = is_switched(island);
     if (by_counts)
-        gt_machine_note(machine, "The %s counts are those of a switched fabric, so a switch is shown.",
+        gt_machine_note(machine,
+                        "The %s counts are those of a switched fabric, so a switch is shown.",
                         island->fabric);
     else if (could_be_either(island))
         gt_machine_note(machine,

@@ -123,7 +123,8 @@ gputopo_status gt_header_read(struct gt_printout *printout, const struct gt_head
                               struct gt_table *table)
 {
     if (header->label_count > GT_MAX_DEVICES)
-        return gt_fail(GPUTOPO_OVER_LIMIT, "line %u: the table has more than the limit of %d devices",
+        return gt_fail(GPUTOPO_OVER_LIMIT,
+                       "line %u: the table has more than the limit of %d devices",
                        gt_line_number(printout->text, header->start.text), GT_MAX_DEVICES);
     struct gt_word word = header->start;
     table->start = word.text;

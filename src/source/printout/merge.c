@@ -112,8 +112,8 @@ gputopo_status gt_merge_matrix(struct gt_printout *printout, struct gt_table *ta
 /* `topo -p2p` also reports on NVLink and atomics, where a no leaves peer access open. */
 static gputopo_answer access_of(const struct gt_cell *cell, struct gt_word capability)
 {
-    bool is_about_access = gt_word_is(capability, "r") || gt_word_is(capability, "w") ||
-                           gt_word_is(capability, "rw");
+    bool is_about_access =
+        gt_word_is(capability, "r") || gt_word_is(capability, "w") || gt_word_is(capability, "rw");
     if (cell->role == GT_CELL_ACCESS)
         return GPUTOPO_ANSWER_YES;
     if (cell->role == GT_CELL_NO_ACCESS ? is_about_access || !capability.length

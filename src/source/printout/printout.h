@@ -86,8 +86,8 @@ struct gt_printout {
 static inline struct gt_pair_extra *gt_extra_of(const struct gt_printout *printout, uint32_t a,
                                                 uint32_t b)
 {
-    return &printout->extras[(size_t)(a < b ? a : b) * printout->matrix->rows.count +
-                             (a < b ? b : a)];
+    return &printout
+                ->extras[(size_t)(a < b ? a : b) * printout->matrix->rows.count + (a < b ? b : a)];
 }
 
 /* Fails with GPUTOPO_BAD_INPUT and the line that holds `at`. */
@@ -100,13 +100,16 @@ static inline struct gt_pair_extra *gt_extra_of(const struct gt_printout *printo
 const struct gt_term_row *gt_term_of(struct gt_word word);
 bool gt_word_is_cell(struct gt_word word);
 
-/* Stricter: a term, or a label of a fabric that the catalog knows. */
+/* Stricter: a term, or a label that data/fabrics.json knows. */
 bool gt_word_is_known_cell(struct gt_word word);
 
 /* Whether a word is a label with two such cells after it. */
 bool gt_word_starts_paths(struct gt_word word);
+
+/* Finds the word among the table's kinds of cell, or adds it. */
 gputopo_status gt_table_cell(struct gt_printout *printout, struct gt_table *table,
                              struct gt_word word, const struct gt_cell **out);
+bool gt_cell_is_self(const struct gt_cell *cell);
 bool gt_table_has(const struct gt_table *table, enum gt_cell_role role);
 
 /* header.c */

@@ -21,13 +21,15 @@ static bool is_side_table(const struct gt_table *table)
 {
     if (gt_table_has(table, GT_CELL_PATH) || table->heading_count)
         return false;
+    bool has_x = false;
     for (uint32_t i = 0; i < table->kinds.count; i++) {
         const struct gt_cell *cell = table->kinds.items[i];
-        bool is_self = cell->role == GT_CELL_SELF || strcmp(cell->printed, "0") == 0;
-        if (!is_self && (cell->role != GT_CELL_BLANK || table->rows.count == 1))
+        if (cell->role != GT_CELL_BLANK && !gt_cell_is_self(cell))
             return true;
+        has_x = has_x || strcmp(cell->printed, "X") == 0;
     }
-    return false;
+    /* What remains is one device, or a table in which nothing is known. */
+    return gt_table_has(table, GT_CELL_BLANK) && !has_x;
 }
 
 static gputopo_status read_table(struct gt_printout *printout, const struct gt_header *header,
@@ -43,6 +45,8 @@ static gputopo_status read_table(struct gt_printout *printout, const struct gt_h
     if (!is_side_table(table)) {
         GT_TRY(status);
         GT_TRY(gt_table_check(printout, table));
+        if (table->has_unknown_headings)
+            gt_machine_note(printout->machine, "Columns with unknown headings are left out.");
         return gt_merge_matrix(printout, table);
     }
     if (status == GPUTOPO_BAD_INPUT) {

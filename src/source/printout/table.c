@@ -1,6 +1,4 @@
 /* The rows under a header. */
-#include <string.h>
-
 #include "source/printout/printout.h"
 
 enum {
@@ -137,7 +135,7 @@ static gputopo_status check_cell(const struct gt_printout *printout, const struc
 {
     const struct gt_row *row = &table->rows.items[a], *other = &table->rows.items[b];
     const struct gt_cell *cell = row->cells[b];
-    if (a == b && cell->role != GT_CELL_SELF && strcmp(cell->printed, "0") != 0)
+    if (a == b && !gt_cell_is_self(cell))
         return gt_refuse(printout, row->start,
                          "%.*s has \"%s\" in its own column, where X belongs; %s",
                          GT_WORD(row->label), cell->printed, paste_again);

@@ -127,8 +127,8 @@ static void note_doubts(const struct tree *tree)
     for (uint32_t a = 0; a < tree->count; a++)
         for (uint32_t b = a + 1; b < tree->count; b++) {
             gputopo_path path = gt_printed_pcie_path(tree->printout, a, b);
-            has_hidden = has_hidden ||
-                         (!path && tree->rows[a].cells[b]->label.path == GPUTOPO_PATH_FABRIC);
+            has_hidden =
+                has_hidden || (!path && tree->rows[a].cells[b]->label.path == GPUTOPO_PATH_FABRIC);
             if (has_misfit || path <= nearest_allowed(tree, a, b))
                 continue;
             has_misfit = true;

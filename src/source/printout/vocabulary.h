@@ -1,4 +1,5 @@
-/* The words of vendors' tables, from data/printouts.json. Fabric labels are in data/fabrics.json. */
+/* The words of vendors' tables, from data/printouts.json. Fabric labels are in data/fabrics.json.
+ */
 #ifndef GT_SOURCE_PRINTOUT_VOCABULARY_H
 #define GT_SOURCE_PRINTOUT_VOCABULARY_H
 
@@ -11,7 +12,7 @@ struct gt_stem_row {
     bool numbers_chips; /* where the tool's other tables number cards */
 };
 
-/* A column after the cells. */
+/* A column after the cells, as printed or as people shorten it. The first that fits counts. */
 struct gt_heading_row {
     const char *text;
     const char *holds; /* "cpus", "node" or "memory node" */

@@ -132,18 +132,19 @@ const struct gt_stem_row *gt_word_stem(struct gt_word word)
     return stem && length + strspn(word.text + length, "0123456789/]") == word.length ? stem : NULL;
 }
 
-/* Blanks may be missing after the heading, or be several within it. */
+/* Blanks within and after a heading may be lost, or be several. */
 static const char *skip_heading(const char *at, const char *heading)
 {
     for (; *heading; heading++) {
-        if (*heading == ' ' && gt_is_space(*at))
-            at += strspn(at, " \t\n>");
+        if (*heading == ' ')
+            at += strspn(at, " _\t\n>");
         else if (gt_to_lower(*at) == gt_to_lower(*heading))
             at++;
         else
             return NULL;
     }
-    return at;
+    at += *at == '.';
+    return parts_words(*at) || !*at || capitals_at(at) ? at : NULL;
 }
 
 const struct gt_heading_row *gt_word_take_heading(struct gt_word *word)

@@ -16,9 +16,9 @@ enum {
     FLATTEST_RATIO = 3
 };
 
-#define EACH_CHILD(child, layout, block) \
-    for (struct gt_block *child = block_of(layout, (block)->vertex->resolved.first_child); child; \
-         (child) = block_of(layout, (child)->vertex->resolved.next_sibling))
+#define GT_EACH_CHILD(child, layout, block) \
+    for (struct gt_block * (child) = block_of(layout, (block)->vertex->resolved.first_child); \
+         (child); (child) = block_of(layout, (child)->vertex->resolved.next_sibling))
 
 static struct gt_block *block_of(const struct gt_layout *layout, const struct gt_vertex *vertex)
 {
@@ -48,8 +48,7 @@ static bool has_same_link(const gputopo_topology *topology, const struct gt_vert
 static void stack_nics(struct gt_layout *layout, struct gt_block *parent, uint32_t tallest)
 {
     const gputopo_topology *topology = layout->description->topology;
-    EACH_CHILD(top, layout, parent)
-    {
+    GT_EACH_CHILD (top, layout, parent) {
         if (!is_stack(top))
             continue;
         struct gt_block *last = top;
@@ -75,8 +74,7 @@ static void stack_nics(struct gt_layout *layout, struct gt_block *parent, uint32
 static uint32_t stack_height_for(const struct gt_layout *layout, const struct gt_block *parent)
 {
     uint32_t nics = 0, accelerators = 0;
-    EACH_CHILD(child, layout, parent)
-    {
+    GT_EACH_CHILD (child, layout, parent) {
         nics += child->card.role == GT_CARD_NIC;
         accelerators += child->card.role == GT_CARD_ACCELERATOR;
     }
@@ -89,12 +87,12 @@ static void raise_stacks(struct gt_layout *layout, struct gt_block *parent)
 {
     /* Among siblings, the accelerators come first. */
     struct gt_block *host = block_of(layout, parent->vertex->resolved.first_child);
-    EACH_CHILD(child, layout, parent)
-    if (is_stack(child) && host->card.role == GT_CARD_ACCELERATOR) {
-        host->stack_above = child;
-        child->is_above_accelerator = true;
-        host = block_of(layout, host->vertex->resolved.next_sibling);
-    }
+    GT_EACH_CHILD (child, layout, parent)
+        if (is_stack(child) && host->card.role == GT_CARD_ACCELERATOR) {
+            host->stack_above = child;
+            child->is_above_accelerator = true;
+            host = block_of(layout, host->vertex->resolved.next_sibling);
+        }
 }
 
 /* Columns. */
@@ -130,11 +128,11 @@ static double width_below(const struct gt_layout *layout, const struct gt_block 
 {
     double width = block->vertex->parent ? 0 : lanes_width(layout, block);
     *column_count = 0;
-    EACH_CHILD(child, layout, block)
-    if (has_own_column(child)) {
-        width += child->box.width + GT_GAP + lanes_width(layout, child);
-        ++*column_count;
-    }
+    GT_EACH_CHILD (child, layout, block)
+        if (has_own_column(child)) {
+            width += child->box.width + GT_GAP + lanes_width(layout, child);
+            ++*column_count;
+        }
     return width - GT_GAP;
 }
 
@@ -142,9 +140,9 @@ static double measure(struct gt_layout *layout, struct gt_block *block)
 {
     uint32_t column_count;
     double width = fmax(NARROWEST_BOX, fmax(block->card.width, block->link.width));
-    EACH_CHILD(child, layout, block)
-    if (has_own_column(child))
-        measure(layout, child);
+    GT_EACH_CHILD (child, layout, block)
+        if (has_own_column(child))
+            measure(layout, child);
     if (block->next_in_stack)
         width = fmax(width, measure(layout, block->next_in_stack));
     if (block->stack_above)
@@ -164,12 +162,12 @@ static void place(struct gt_layout *layout, struct gt_block *block, double x, do
         place(layout, block->next_in_stack, x, width);
     if (block->stack_above)
         place(layout, block->stack_above, x + PASSING_LANE, width - PASSING_LANE);
-    EACH_CHILD(child, layout, block)
-    if (has_own_column(child)) {
-        place(layout, child, x, child->box.width + spare / column_count);
-        child->lane_x = x + child->box.width + GT_GAP;
-        x = child->lane_x + lanes_width(layout, child);
-    }
+    GT_EACH_CHILD (child, layout, block)
+        if (has_own_column(child)) {
+            place(layout, child, x, child->box.width + spare / column_count);
+            child->lane_x = x + child->box.width + GT_GAP;
+            x = child->lane_x + lanes_width(layout, child);
+        }
     block->lane_x = x;
 }
 

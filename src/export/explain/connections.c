@@ -129,8 +129,7 @@ static const char *say_crossing(struct gt_description *description, const struct
         [GPUTOPO_PATH_PIX] = "Traffic crosses one PCIe switch at most, and no CPU.",
         [GPUTOPO_PATH_PXB] = "Traffic crosses several PCIe switches, but no CPU.",
         [GPUTOPO_PATH_PHB] = "Traffic goes up to a CPU's PCIe host bridge and down again.",
-        [GPUTOPO_PATH_NODE] = "Traffic crosses a CPU from one host bridge to another, within one "
-                              "NUMA node.",
+        [GPUTOPO_PATH_NODE] = "Traffic crosses a CPU, between two host bridges of one NUMA node.",
         [GPUTOPO_PATH_PCIE] = "Traffic takes PCIe; the source does not say what it crosses there.",
     };
     if (kind->label->path == GPUTOPO_PATH_FABRIC)

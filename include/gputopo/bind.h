@@ -1,5 +1,5 @@
-/* Giving the ranks of one machine their accelerators, NICs, cores and memory, and telling launchers.
- * docs/launching.md has the rules, and base.h the conventions.
+/* Giving the ranks of one machine their accelerators, NICs, cores and memory, and telling
+ * launchers. docs/launching.md has the rules, and base.h the conventions.
  *
  * An `environment` is a NULL-terminated list of "NAME=value", such as `environ`. It is not kept.
  */
@@ -84,8 +84,8 @@ GPUTOPO_API gputopo_status gputopo_plan_note_get(const gputopo_plan *plan, uint3
                                                  const char **out);
 
 /* These two are the only calls that change the process; setting the rank's variables is left to the
- * caller. Each gives GPUTOPO_IMPOSSIBLE if the topology is a saved sysfs tree or its CPUs are not
- * this machine's, and GPUTOPO_SYSTEM_ERROR. `flags` must be 0. */
+ * caller. Each gives GPUTOPO_IMPOSSIBLE if the topology is of a redirected host (see open.h) or its
+ * CPUs are not this machine's, and GPUTOPO_SYSTEM_ERROR. `flags` must be 0. */
 
 /* Binds every thread of the process to the rank's CPUs. */
 GPUTOPO_API gputopo_status gputopo_plan_apply_cpus(const gputopo_plan *plan, uint32_t rank,
@@ -123,8 +123,8 @@ enum {
     GPUTOPO_SRUN_NO_GPU_BIND = 1 /* leave every rank all the job's accelerators */
 };
 
-/* One line of srun options, for a job that has whole nodes. GPUTOPO_UNSUPPORTED for binding to
- * partitions. */
+/* One line of srun options, for use in an allocation of whole nodes. GPUTOPO_UNSUPPORTED for
+ * binding to partitions. */
 GPUTOPO_API gputopo_status gputopo_export_srun(const gputopo_plan *plan, uint32_t flags,
                                                char **out);
 

@@ -56,7 +56,7 @@ const struct cli_command cli_bind = {
     .summary = "the accelerators, NICs, cores and memory for each rank",
     .examples = "  gputopo bind --ranks 8 -i dgx-a100\n"
                 "  gputopo bind --ranks 8 --as rankfile --hosts node1,node2 -o rankfile\n"
-                "  srun --exclusive --gpus-per-node=8 $(gputopo bind --ranks 8 --as srun) ./app\n",
+                "  salloc --exclusive --gpus=8 srun $(gputopo bind --as srun) ./app\n",
     .options =
         (const struct cli_option[]){
             {"--ranks", "N", "ranks on this machine (default: one per accelerator)"},

@@ -106,8 +106,8 @@ static const char *joined(const uint32_t *devices, uint32_t count, const char *(
         size += strlen(name(devices[i])) + 1;
     char *list = cli_alloc(size, 1);
     for (uint32_t i = 0; i < count; i++)
-        length += (size_t)snprintf(list + length, size - length, "%s%s", i ? "," : "",
-                                   name(devices[i]));
+        length +=
+            (size_t)snprintf(list + length, size - length, "%s%s", i ? "," : "", name(devices[i]));
     return count ? list : "-";
 }
 

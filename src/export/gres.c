@@ -70,8 +70,8 @@ static void put_node_line(struct gres *gres)
 {
     const char *name = gres->runtime->kind;
     bool is_counted[GT_MAX_DEVICES] = {0};
-    gt_text_printf(&gres->text, "# slurm.conf needs GresTypes=%s, and on the node's line Gres=",
-                   name);
+    gt_text_printf(&gres->text,
+                   "# slurm.conf needs GresTypes=%s, and on the node's line Gres=", name);
     for (uint32_t line = 0; line < gres->count; line++) {
         char room[TYPE_SIZE], other[TYPE_SIZE];
         const char *type = type_of(gres, line, room);
@@ -95,7 +95,8 @@ static void put_notes(struct gres *gres)
     for (uint32_t line = 0; line < gres->count; line++) {
         struct gt_cpuset cores = cores_of(gres, line);
         has_cores &= !gt_cpuset_is_empty(&cores);
-        has_partitions |= gres->topology->vertices[gres->devices[line]]->device.partitions.count > 0;
+        has_partitions |=
+            gres->topology->vertices[gres->devices[line]]->device.partitions.count > 0;
     }
     if (!gres->has_minors)
         gt_text_puts(&gres->text, "# Note: The source lacks device minors, so each File is a "

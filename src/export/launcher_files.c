@@ -84,17 +84,13 @@ static void put_item(struct gt_text *text, uint32_t rank, const struct gt_cpuset
         gt_text_printf(text, "%016llx", (unsigned long long)set->words[word]);
 }
 
+/* A mere preference needs no option: Linux takes memory from the node that a thread runs on. */
 static void put_mem_bind(struct gt_text *text, const gputopo_plan *plan)
 {
-    bool is_strict = plan->flags & GPUTOPO_PLAN_STRICT_MEMORY;
-    for (uint32_t i = 0; i < plan->rank_count; i++)
-        if (plan->ranks[i].info.numa_node == GPUTOPO_NONE ||
-            (plan->ranks[i].spans_nodes && !is_strict))
-            return;
-    gt_text_puts(text, is_strict ? " --mem-bind=mask_mem:" : " --mem-bind=prefer,map_mem:");
+    gt_text_puts(text, " --mem-bind=mask_mem:");
     for (uint32_t i = 0; i < plan->rank_count; i++) {
         struct gt_cpuset nodes = gt_rank_nodes(plan, &plan->ranks[i]);
-        put_item(text, i, &nodes, is_strict);
+        put_item(text, i, &nodes, true);
     }
 }
 
@@ -132,7 +128,8 @@ gputopo_status gputopo_export_srun(const gputopo_plan *plan, uint32_t flags, cha
     gt_text_printf(&text, "--ntasks-per-node=%u --cpu-bind=mask_cpu:", plan->rank_count);
     for (uint32_t i = 0; i < plan->rank_count; i++)
         put_item(&text, i, &plan->ranks[i].cpus, true);
-    put_mem_bind(&text, plan);
+    if (plan->flags & GPUTOPO_PLAN_STRICT_MEMORY)
+        put_mem_bind(&text, plan);
     if (binds_gpus)
         put_gpu_bind(&text, plan);
     gt_text_puts(&text, "\n");

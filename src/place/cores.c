@@ -49,8 +49,8 @@ static gputopo_status add_cores_in(struct gt_arena *arena, const struct gt_machi
     uint32_t half = distance ? gt_cpuset_next(area, 0) + distance : GT_MAX_CPUS;
     for (uint32_t cpu = gt_cpuset_next(area, 0); cpu < half; cpu = gt_cpuset_next(area, cpu + 1)) {
         uint16_t threads[] = {(uint16_t)cpu, (uint16_t)(cpu + distance)};
-        GT_TRY(add_core(arena, cores, (struct gt_core){package, distance ? 2 : 1, threads},
-                        unlisted));
+        GT_TRY(
+            add_core(arena, cores, (struct gt_core){package, distance ? 2 : 1, threads}, unlisted));
         cores->are_guessed = true;
     }
     return GPUTOPO_OK;

@@ -68,6 +68,17 @@ static bool masks_differ(const char *masks)
     return false;
 }
 
+static bool maps_one_to_one(const char *binding, const char *word, uint32_t rank_count)
+{
+    struct gt_cpuset distinct;
+    const char *list = strstr(binding, word);
+    uint32_t length = 1;
+    for (const char *at = list; at && *at; at++)
+        length += *at == ',';
+    return list && gt_cpuset_parse(&distinct, list + strlen(word)) == GPUTOPO_OK &&
+           gt_cpuset_count(&distinct) == length && length >= rank_count;
+}
+
 static void read_bindings(char *const *environment, const struct gt_launcher_row *launcher,
                           struct gt_launch *launch)
 {
@@ -80,7 +91,8 @@ static void read_bindings(char *const *environment, const struct gt_launcher_row
         launch->silent = launcher;
     if (devices && !strstr(devices, launcher->unbound_word)) {
         launch->has_own_devices = true;
-        launch->has_them_alone = strstr(devices, launcher->exclusive_word) != NULL;
+        launch->has_them_alone = strstr(devices, launcher->exclusive_word) ||
+                                 maps_one_to_one(devices, launcher->map_word, launch->rank_count);
     }
 }
 

@@ -2,12 +2,7 @@
  */
 #include "place/nics.h"
 
-/* Each outweighs all below it, and the hop count. */
-enum {
-    COST_OF_PXB = 1 << 8,
-    COST_OF_MOVING = 1 << 9,
-    OUT_OF_REACH = INT32_MAX / 2
-};
+#define OUT_OF_REACH INT64_MAX
 
 /* One user of a NIC. Here a NIC is its position in the caller's list. */
 struct seat {
@@ -19,7 +14,7 @@ struct seat {
 
 struct port {
     uint32_t load;
-    int32_t cost;         /* of the cheapest chain of moves that ends here */
+    int64_t cost;         /* of the cheapest chain of moves that ends here */
     struct seat *arrival; /* the last seat of that chain */
 };
 
@@ -38,22 +33,24 @@ static const struct gt_pair *pair_of(const struct matching *matching, uint32_t a
     return gt_pair_at(matching->topology, accelerator, matching->nics[nic]);
 }
 
-static int32_t cost_of(const struct matching *matching, const struct seat *seat, uint32_t nic)
+static int64_t cost_of(const struct matching *matching, const struct seat *seat, uint32_t nic)
 {
     const struct gt_pair *pair = pair_of(matching, seat->accelerator, nic);
     if (gputopo_path_compare(pair->pcie_path, seat->reach) > 0)
         return OUT_OF_REACH;
-    return pair->hops + (pair->pcie_path == GPUTOPO_PATH_PXB ? COST_OF_PXB : 0) +
-           (nic != seat->home ? COST_OF_MOVING : 0);
+    /* By weight: leaving home, the path type, the hops, and pairing out of order. */
+    int64_t distance =
+        (nic != seat->home) << 9 | (pair->pcie_path == GPUTOPO_PATH_PXB) << 8 | pair->hops;
+    return (distance << 34) + (int64_t)(GT_MAX_DEVICES - seat->accelerator) * nic;
 }
 
 /* Tries `seat` on every NIC, after moves that cost `so_far`. Whether any chain got cheaper. */
-static bool extend_chains(struct matching *matching, struct seat *seat, int32_t so_far)
+static bool extend_chains(struct matching *matching, struct seat *seat, int64_t so_far)
 {
     bool improved = false;
     for (uint32_t nic = 0; nic < matching->nic_count; nic++) {
         struct port *port = &matching->ports[nic];
-        int32_t cost = cost_of(matching, seat, nic);
+        int64_t cost = cost_of(matching, seat, nic);
         if (cost != OUT_OF_REACH && so_far + cost < port->cost) {
             port->cost = so_far + cost;
             port->arrival = seat;
@@ -79,7 +76,7 @@ static void try_moving_others(struct matching *matching)
             struct seat *seat = &matching->seats[i];
             if (seat->nic == GPUTOPO_NONE || matching->ports[seat->nic].cost == OUT_OF_REACH)
                 continue;
-            int32_t freed = matching->ports[seat->nic].cost - cost_of(matching, seat, seat->nic);
+            int64_t freed = matching->ports[seat->nic].cost - cost_of(matching, seat, seat->nic);
             improved = extend_chains(matching, seat, freed) || improved;
         }
     }

@@ -24,8 +24,9 @@ static gputopo_status read_cpus(const gputopo_topology *topology, struct gt_job 
     if (gt_cpuset_is_empty(&job->cpus))
         return gt_fail(GPUTOPO_IMPOSSIBLE, "the job has no CPUs: its list is empty");
     /* A source without cores may show only the CPUs that are near a device. */
-    if (topology->cpus && (machine->cores.count ? !gt_cpuset_includes(topology->cpus, &job->cpus)
-                                                : !gt_cpuset_intersects(topology->cpus, &job->cpus)))
+    if (topology->cpus &&
+        (machine->cores.count ? !gt_cpuset_includes(topology->cpus, &job->cpus)
+                              : !gt_cpuset_intersects(topology->cpus, &job->cpus)))
         return gt_fail(GPUTOPO_IMPOSSIBLE, "the job's CPUs are %.200s, but the machine has %.200s",
                        list, topology->cpu_list);
     return GPUTOPO_OK;
@@ -37,10 +38,10 @@ gputopo_status gt_plan_begin(const gputopo_topology *topology, const gputopo_pla
     *job = (struct gt_job){0};
     GT_TRY(gt_struct_in(&job->request, sizeof job->request,
                         GT_SIZE_THROUGH(gputopo_plan_request, flags), request));
-    GT_TRY(gt_check_flags(job->request.flags,
-                          GPUTOPO_PLAN_SET_VISIBLE | GPUTOPO_PLAN_SET_UCX | GPUTOPO_PLAN_SET_NCCL |
-                              GPUTOPO_PLAN_SET_OPENMP | GPUTOPO_PLAN_STRICT_MEMORY |
-                              GPUTOPO_PLAN_STRICT_CPUS));
+    GT_TRY(gt_check_flags(job->request.flags, GPUTOPO_PLAN_SET_VISIBLE | GPUTOPO_PLAN_SET_UCX |
+                                                  GPUTOPO_PLAN_SET_NCCL | GPUTOPO_PLAN_SET_OPENMP |
+                                                  GPUTOPO_PLAN_STRICT_MEMORY |
+                                                  GPUTOPO_PLAN_STRICT_CPUS));
     GT_TRY(read_cpus(topology, job));
     *out = calloc(1, sizeof **out);
     if (!*out)

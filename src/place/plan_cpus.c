@@ -1,4 +1,5 @@
-/* Each rank's cores: the job's are cut into a share per accelerator, and each share among its ranks.
+/* Each rank's cores: the job's are cut into a share per accelerator, and each share among its
+ * ranks.
  */
 #include "place/cores.h"
 #include "place/plan.h"
@@ -7,7 +8,7 @@ struct cut {
     gputopo_plan *plan;
     struct gt_arena *arena;
     struct gt_cores cores;
-    bool is_confined;
+    bool counts_hidden;
     struct gt_cpuset *shares; /* by accelerator */
     struct gt_cpuset *hands;  /* by rank */
     uint32_t hand_count;
@@ -38,7 +39,7 @@ static gputopo_status cut_shares(struct cut *cut)
     for (uint32_t i = 0; i < plan->slot_count; i++)
         is_in_job[plan->slots[i].device] = true;
     for (uint32_t i = 0; plan->slot_count && i < count; i++)
-        if (is_in_job[devices[i]] || !cut->is_confined)
+        if (is_in_job[devices[i]] || cut->counts_hidden)
             cut->shares[devices[i]] = wanted_by(cut, devices[i]);
     return gt_cores_deal(cut->arena, cut->shares, plan->topology->accelerator_count);
 }
@@ -49,13 +50,13 @@ static void claim_share(const struct cut *cut, const struct gt_slot *slot, struc
     const struct gt_cpuset *share = &cut->shares[slot->device];
     uint32_t parts = cut->plan->topology->vertices[slot->device]->device.partitions.count;
     uint32_t size = gt_cpuset_count(share), position = 0;
-    bool takes_all = cut->is_confined || slot->partition == GPUTOPO_NONE || size < parts;
+    bool takes_all = !cut->counts_hidden || slot->partition == GPUTOPO_NONE || size < parts;
     GT_EACH_CPU (core, share)
         if (takes_all || position++ * parts / size == slot->partition)
             gt_cpuset_add(claim, core);
 }
 
-/* Who has a core. A rank without one takes from the first kind that there is. */
+/* Who has a core that a rank without one might take. */
 enum tenure {
     IDLE,
     SPARE,  /* a rank that has others */
@@ -83,6 +84,14 @@ static void list_leases(const struct cut *cut, struct lease *leases)
     }
 }
 
+/* What taking a core costs: by tenure, then by distance. Shared cores fill up evenly. */
+static uint64_t price_of(const struct cut *cut, const struct lease *lease, uint64_t distance)
+{
+    bool is_full = lease->users * cut->cores.list.count >= cut->hand_count;
+    uint64_t tier = lease->tenure == NEEDED ? 2 + is_full : lease->tenure == HIDDEN;
+    return tier << 48 | distance << 32 | lease->users;
+}
+
 static uint32_t best_to_take(const struct cut *cut, const struct lease *leases, uint32_t rank)
 {
     const struct gt_rank *taker = &cut->plan->ranks[rank];
@@ -91,15 +100,10 @@ static uint32_t best_to_take(const struct cut *cut, const struct lease *leases, 
     uint32_t package = cut->cores.list.items[gt_cpuset_next(&wanted, 0)].package, best = 0;
     uint64_t lowest = UINT64_MAX;
     for (uint32_t core = 0; core < cut->cores.list.count; core++) {
-        const struct lease *lease = &leases[core];
         uint64_t distance = gt_cpuset_has(&wanted, core)                     ? 0
                             : cut->cores.list.items[core].package == package ? 1
                                                                              : 2;
-        /* Own cores before hidden ones before shared ones; then the least crowded and nearest. */
-        uint64_t price = lease->tenure == NEEDED   ? (UINT64_C(1) << 32) + lease->users * 8ULL
-                         : lease->tenure == HIDDEN ? 8
-                                                   : 0;
-        price += distance * 2 + (lease->tenure == SPARE);
+        uint64_t price = price_of(cut, &leases[core], distance);
         if (price < lowest) {
             lowest = price;
             best = core;
@@ -152,8 +156,12 @@ static gputopo_status give_cpus(struct cut *cut, const struct gt_job *job)
     gputopo_plan *plan = cut->plan;
     const gputopo_topology *topology = plan->topology;
     bool is_kept = job->launch.binder != NULL;
-    cut->is_confined = topology->cpus && !gt_cpuset_includes(&job->cpus, topology->cpus);
-    bool is_alone = is_kept || (job->launch.has_them_alone && plan->slot_count && !cut->is_confined);
+    bool is_confined = topology->cpus && !gt_cpuset_includes(&job->cpus, topology->cpus);
+    /* A rank that sees only its own accelerators, and not who else has them, takes its part of
+     * their cores as if all ranks did. One that has them alone takes their whole shares. */
+    cut->counts_hidden = !is_confined && job->launch.has_own_devices == job->launch.has_them_alone;
+    bool is_alone =
+        is_kept || (job->launch.has_them_alone && cut->counts_hidden && plan->slot_count);
     cut->hand_count = is_alone ? 1 : plan->rank_count;
     cut->shares = GT_NEW(cut->arena, struct gt_cpuset, topology->accelerator_count);
     cut->hands = GT_NEW(cut->arena, struct gt_cpuset, cut->hand_count);

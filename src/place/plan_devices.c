@@ -120,7 +120,8 @@ static void note_choice(gputopo_plan *plan, const struct gt_job *job)
     else if (count && !visible->count)
         gt_plan_note(plan, "This process may use no accelerator, so ranks get none.");
     if (count < plan->topology->accelerator_count && !job->request.device_list)
-        gt_plan_note(plan, "%u accelerators of other vendors are left out; --devices can name them.",
+        gt_plan_note(plan,
+                     "%u accelerators of other vendors are left out; --devices can name them.",
                      plan->topology->accelerator_count - count);
     if (visible->runtime && (visible->has_indexes || !visible->variable))
         note_index_order(plan, job->request.environment, devices, count);

@@ -105,6 +105,10 @@ gputopo_status gt_plan_locality(gputopo_plan *plan, const struct gt_job *job)
         struct gt_rank *rank = &plan->ranks[i];
         rank->info.is_remote = remoteness_of(plan->topology, rank);
         choose_node(plan->topology, rank);
+        if ((plan->flags & GPUTOPO_PLAN_STRICT_MEMORY) && rank->info.numa_node == GPUTOPO_NONE)
+            return gt_fail(GPUTOPO_IMPOSSIBLE,
+                           "memory cannot be bound: the NUMA node of rank %u's CPUs is not known",
+                           i);
         if ((job->launch.binder || job->launch.has_own_devices) && i != job->launch.rank)
             continue;
         if (rank->info.is_remote == GPUTOPO_ANSWER_YES)

@@ -59,8 +59,7 @@ static gputopo_status find_cpus(gputopo_plan *plan, struct gt_job *job)
         gt_plan_note(plan,
                      "%s has already bound rank %u, which keeps CPUs %.200s; launch with %s to "
                      "have it placed.",
-                     launch->binder->name, launch->rank, list,
-                     option ? option : "binding off");
+                     launch->binder->name, launch->rank, list, option ? option : "binding off");
     }
     return GPUTOPO_OK;
 }

@@ -32,7 +32,8 @@ static void add(struct writer *writer, const char *variable)
 static void end(struct writer *writer)
 {
     if (!writer->text.failed)
-        add(writer, gt_arena_substring(&writer->plan->arena, writer->text.data, writer->text.length));
+        add(writer,
+            gt_arena_substring(&writer->plan->arena, writer->text.data, writer->text.length));
 }
 
 /* Where a slot stands in the rank's narrowed list. */

@@ -58,14 +58,15 @@ static gputopo_status read_online_cpus(char *list, size_t size, struct gt_cpuset
 
 gputopo_status gt_check_this_machine(const gputopo_topology *topology)
 {
-    const char *source = topology->machine.source;
     char list[GT_MAX_CPUS * 3];
     struct gt_cpuset online;
     if (topology->machine.is_live)
         return GPUTOPO_OK;
-    if (source && strcmp(source, "saved sysfs tree") == 0)
-        return gt_fail(GPUTOPO_IMPOSSIBLE, "a saved sysfs tree is not this machine, so nothing can "
-                                           "be bound by it; leave out -i and unset HWLOC_FSROOT");
+    if (topology->machine.is_redirected)
+        return gt_fail(GPUTOPO_IMPOSSIBLE,
+                       "the source (%s) is not this machine; leave out -i, and unset HWLOC_FSROOT, "
+                       "HWLOC_XMLFILE and the like",
+                       topology->machine.source);
     GT_TRY(read_online_cpus(list, sizeof list, &online));
     if (!topology->cpus || !gt_cpuset_equal(topology->cpus, &online))
         return gt_fail(GPUTOPO_IMPOSSIBLE,
@@ -157,9 +158,6 @@ gputopo_status gputopo_plan_apply_memory(const gputopo_plan *plan, uint32_t rank
     bool has_node = own->info.numa_node != GPUTOPO_NONE;
     if (!is_strict && (!has_node || own->info.is_kept || own->spans_nodes || has_memory_policy()))
         return GPUTOPO_OK;
-    if (!has_node)
-        return gt_fail(GPUTOPO_IMPOSSIBLE, "the NUMA node of CPUs %.200s is not known",
-                       own->info.cpu_list);
     struct gt_cpuset nodes = gt_rank_nodes(plan, own);
     struct mask mask = mask_of(&nodes);
     char what[64];

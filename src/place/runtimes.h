@@ -35,7 +35,8 @@ struct gt_launcher_row {
     const char *const *granted_devices; /* the job's accelerators, by their index on the machine */
     const char *const *device_bindings; /* how it deals them to ranks, */
     const char *unbound_word;           /* which has this word if it does not, */
-    const char *exclusive_word;         /* and this one if no two ranks get the same */
+    const char *exclusive_word;         /* this one if no two ranks get the same, */
+    const char *map_word;               /* and this one before a list with an index per rank */
 };
 
 /* A variable whose value is `text` and then what `from` names: "ports", "interfaces" or "cores". */

@@ -111,9 +111,9 @@ static gputopo_status list_indexed(struct reader *reader, char *const *environme
     uint32_t devices[GT_MAX_DEVICES];
     uint32_t count = gt_runtime_devices(reader->topology, runtime, devices);
     struct gt_cpuset granted;
-    bool only_granted = runtime && is_renumbered(reader, environment,
-                                                 gt_variable(environment, runtime->visible),
-                                                 &granted);
+    bool only_granted =
+        runtime &&
+        is_renumbered(reader, environment, gt_variable(environment, runtime->visible), &granted);
     for (uint32_t i = 0; i < count; i++)
         only_granted = only_granted && !vertices[devices[i]]->device.is_accessible;
     for (uint32_t i = 0; i < count; i++) {

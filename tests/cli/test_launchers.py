@@ -1,0 +1,152 @@
+"""Ranks under real Open MPI and Slurm report the CPUs and variables that they got."""
+
+import re
+
+import pytest
+from jobs import PROBE, cpu_set, host, outside_any_job, reports  # noqa: F401
+from launchers import Sandbox, Slurm, mpirun, program, unavailable
+
+# ruff: noqa: F811
+
+MPI_RANK = "OMPI_COMM_WORLD_LOCAL_RANK"
+
+
+@pytest.fixture
+def sandbox(tmp_path_factory):
+    with Sandbox(tmp_path_factory.mktemp("job")) as opened:
+        yield opened
+
+
+@pytest.fixture
+def wrapped(gputopo, host):
+    return lambda *args: [gputopo.path, "run", "-i", host.snapshot, *args, "--", *PROBE]
+
+
+def ranks_of(done, order):
+    assert done.returncode == 0, done.stderr
+    return reports(done.stdout, order)
+
+
+def column(ranks, key):
+    return [rank.get(key) for rank in ranks]
+
+
+def gres_files(gputopo, directory, *args):
+    """Our gres.conf over stand-in device files, and the Gres= that it asks for in slurm.conf."""
+    text = gputopo.text("export", "--as", "gres", *args).replace("/dev/", f"{directory}/dev/")
+    (directory / "dev/dri").mkdir(parents=True)
+    for path in re.findall(r"File=(\S+)", text):
+        (directory / path).symlink_to("/dev/null")
+    kind, node = re.search(r"(GresTypes=\w+).* (Gres=\S+)", text).groups()
+    return text, kind, node
+
+
+def test_mpirun_leaves_the_binding_to_us(sandbox, wrapped, host):
+    done = mpirun(sandbox, "-np", 2, "--bind-to", "none", *wrapped("--set", "visible"))
+    ranks = ranks_of(done, MPI_RANK)
+    assert column(ranks, "cpus") == host.near
+    assert column(ranks, "GPUTOPO_NICS") == ["mlx5_0", "mlx5_1"]
+    assert column(ranks, "CUDA_VISIBLE_DEVICES") == ["0", "1"]
+
+
+def test_mpirun_with_more_ranks_than_gpus(sandbox, wrapped):
+    done = mpirun(sandbox, "-np", 6, "--oversubscribe", "--bind-to", "none", *wrapped())
+    ranks = ranks_of(done, MPI_RANK)
+    assert column(ranks, "GPUTOPO_DEVICES") == list("000111")
+    assert column(ranks, "cpus") == [cpu_set(rank["GPUTOPO_CPUS"]) for rank in ranks]
+
+
+def test_mpiruns_own_binding_is_kept(sandbox, wrapped):
+    options = ("-np", 2, "--bind-to", "core")
+    plain = ranks_of(mpirun(sandbox, *options, *PROBE), MPI_RANK)
+    done = mpirun(sandbox, *options, *wrapped())
+    assert column(ranks_of(done, MPI_RANK), "cpus") == column(plain, "cpus")
+    assert done.stderr.count("Open MPI has already bound") == 2
+
+
+def test_mpirun_follows_the_rankfile(gputopo, sandbox, host):
+    if host.is_confined:
+        pytest.skip("a rankfile numbers the cores of a whole machine, and this job has only some")
+    rankfile = sandbox.directory / "rankfile"
+    gputopo.text("bind", "-i", host.snapshot, "--as", "rankfile", "-o", rankfile)
+    done = mpirun(sandbox, "-np", 2, "-rf", rankfile, *PROBE)
+    assert column(ranks_of(done, MPI_RANK), "cpus") == host.near
+
+
+def test_the_mpi_example_binds_itself(gputopo, sandbox, host):
+    example = gputopo.build / "examples/mpi_bind"
+    if not example.exists():
+        unavailable("the MPI example was not built")
+    # Open MPI does not free all that it allocates.
+    env = {"ASAN_OPTIONS": sandbox.env.get("ASAN_OPTIONS", "") + ":detect_leaks=0"}
+    done = mpirun(sandbox, "-np", 2, "--bind-to", "none", example, host.snapshot, env=env)
+    assert done.returncode == 0, done.stderr
+    found = sorted(re.findall(r"local rank (\d): CPUs (\S+), (GPU\d)", done.stdout))
+    assert [(cpu_set(cpus), label) for _, cpus, label in found] == [
+        (host.near[0], "GPU0"),
+        (host.near[1], "GPU1"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("system", "shape", "args"),
+    [
+        ("dgx-1", "Sockets=2 CoresPerSocket=20", []),
+        ("dgx-a100", "Sockets=2 CoresPerSocket=64", ["--node-name", "n[0-3]"]),
+        ("dgx-a100", "Sockets=8 CoresPerSocket=16", ["--numa-as-sockets", "--gres-type", "a100"]),
+        ("mi300x-8", "Sockets=2 CoresPerSocket=96", []),
+        ("atlas-800-910b", "Sockets=4 CoresPerSocket=48", []),
+    ],
+)
+def test_slurmd_accepts_the_gres_conf(gputopo, sandbox, system, shape, args):
+    text, kind, node = gres_files(gputopo, sandbox.directory, "-i", system, *args)
+    slurm = Slurm(sandbox, f"{shape} ThreadsPerCore=1 {node}", kind, {"gres.conf": text})
+    done = slurm.run("slurmd", "-G", "-N", "n0")
+    said = done.stdout + done.stderr
+    assert done.returncode == 0
+    assert not re.search("error:|fatal:|warning", said, re.IGNORECASE), said
+    for key in ("File", "Cores", "Links"):
+        written = re.findall(rf"{key}=(\S+)", text)
+        assert len(written) == 8
+        assert re.findall(rf"{key}=(\S+)", said) == written
+
+
+@pytest.fixture(scope="module")
+def srun(gputopo, host, tmp_path_factory):
+    with Sandbox(tmp_path_factory.mktemp("slurm")) as opened:
+        hardware = opened.run(program("slurmd"), "-C").stdout.splitlines()[0].split()[1:]
+        text, kind, node = gres_files(gputopo, opened.directory, "-i", host.snapshot)
+        slurm = Slurm(opened, " ".join([*hardware, node]), kind, {"gres.conf": text})
+        slurm.start()
+        yield lambda *args: slurm.run("salloc", "--exclusive", "--gpus=2", "srun", "-n2", *args)
+
+
+def test_srun_leaves_the_binding_to_us(srun, wrapped, host):
+    ranks = ranks_of(srun("--cpu-bind=none", *wrapped()), "SLURM_LOCALID")
+    assert column(ranks, "cpus") == host.near
+    assert column(ranks, "GPUTOPO_DEVICES") == ["0", "1"]
+    assert column(ranks, "CUDA_VISIBLE_DEVICES") == ["0,1", "0,1"]
+
+
+@pytest.mark.parametrize(
+    ("options", "devices"),
+    [
+        (["--gpus-per-task=1"], [0, 1]),
+        (["--gpus-per-task=1", "--gpu-bind=none"], [0, 1]),
+        (["--gpu-bind=map_gpu:1,0"], [1, 0]),
+    ],
+)
+def test_gpus_that_srun_deals_out_are_followed(srun, wrapped, host, options, devices):
+    ranks = ranks_of(srun(*options, "--cpu-bind=none", *wrapped()), "SLURM_LOCALID")
+    assert column(ranks, "GPUTOPO_DEVICES") == [str(device) for device in devices]
+    assert column(ranks, "cpus") == [host.near[device] for device in devices]
+
+
+def test_srun_follows_our_options_and_we_keep_its_binding(gputopo, srun, wrapped, host):
+    args = ("-i", host.snapshot, "--devices", "1,0", "--as", "srun")
+    done = srun(*gputopo.text("bind", *args).split(), *wrapped())
+    ranks = ranks_of(done, "SLURM_LOCALID")
+    assert column(ranks, "cpus") == host.near[::-1]
+    assert column(ranks, "CUDA_VISIBLE_DEVICES") == column(ranks, "GPUTOPO_DEVICES") == ["1", "0"]
+    assert "error" not in done.stderr
+    assert done.stderr.count("Slurm has already bound") == 2

@@ -3,6 +3,7 @@
 #define GPUTOPO_CLUSTER_H
 
 #include <gputopo/device.h>
+#include <gputopo/draw.h>
 #include <gputopo/open.h>
 #include <gputopo/path.h>
 
@@ -101,6 +102,7 @@ typedef struct gputopo_node_info {
     uint32_t first_accelerator; /* as a device of the cluster; the node's others follow */
 } gputopo_node_info;
 
+/* Switch 0 is at the top, and a switch's number is below those of the switches under it. */
 typedef struct gputopo_switch_info {
     size_t size;
     const char *name;
@@ -115,10 +117,13 @@ typedef struct gputopo_switch_info {
 typedef struct gputopo_cluster_device_info {
     size_t size;
     const char *uuid;
+    double nic_bandwidth; /* of the NICs by which it reaches the network together, nominal */
     uint32_t node;
-    uint32_t device; /* in the node's machine */
-    uint32_t nic;    /* in that machine too: by which it reaches the network, if it is there */
-    uint32_t rail;
+    uint32_t device;      /* in the node's machine, as are the next two */
+    uint32_t fabric_edge; /* to the fabric switch */
+    uint32_t nic;         /* the first of its NICs, or the one in whose place a stated NIC sits */
+    uint32_t nic_count;
+    uint32_t rail; /* of the first */
 } gputopo_cluster_device_info;
 
 GPUTOPO_API gputopo_status gputopo_cluster_get(const gputopo_cluster *cluster,
@@ -185,6 +190,11 @@ GPUTOPO_API gputopo_status gputopo_cluster_select(const gputopo_cluster *cluster
 /* The cluster file, which every later release opens. `flags` must be 0. GPUTOPO_NO_MEMORY. */
 GPUTOPO_API gputopo_status gputopo_export_cluster(const gputopo_cluster *cluster, uint32_t flags,
                                                   char **out);
+
+/* The switches and nodes as a tree, with those that are alike drawn once, so that a cluster of any
+ * size fits a page. `flags` must be 0. GPUTOPO_NO_MEMORY. */
+GPUTOPO_API gputopo_status gputopo_cluster_draw(const gputopo_cluster *cluster,
+                                                gputopo_drawing format, uint32_t flags, char **out);
 
 #ifdef __cplusplus
 }

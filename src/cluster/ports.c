@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "cluster/cluster.h"
+#include "model/model.h"
 
 /* A NIC below this share of an equally near one's rate is taken to serve another network. */
 #define LEAST_SHARE_OF_FASTEST 0.5
@@ -238,6 +239,20 @@ static const struct gt_edge *own_link(const struct finder *finder, uint32_t devi
     return &finder->machine->edges.items[edge];
 }
 
+/* A copy to or from a NIC without the NIC's own port, whose rate may be restated; 0 if unknown. */
+static double rate_inside(const gputopo_topology *machine, uint32_t from, uint32_t to)
+{
+    struct gt_copy copy;
+    if (from == to || from == GPUTOPO_NONE || to == GPUTOPO_NONE ||
+        !gt_copy_plan(machine, from, to, false, &copy))
+        return 0;
+    double rate = copy.ceiling;
+    for (const struct gt_load *load = copy.loads; load < copy.loads + copy.load_count; load++)
+        if (gt_resource_limit(machine, load->resource).kind != GPUTOPO_LIMIT_PORT)
+            rate = fmin(rate, gt_resource_capacity(machine, load->resource) / load->weight);
+    return isfinite(rate) ? rate : 0;
+}
+
 static double rate_over_ports(const struct finder *finder, uint32_t device, bool is_sending)
 {
     const struct gt_reach *reach = &finder->type->reach[device];
@@ -245,11 +260,8 @@ static double rate_over_ports(const struct finder *finder, uint32_t device, bool
     double sum = 0, best_inside = 0;
     for (uint32_t i = 0; i < reach->port_count; i++) {
         const struct gt_port *port = &finder->type->ports.items[reach->first_port + i];
-        double inside = 0;
-        if (port->device != GPUTOPO_NONE && port->device != device)
-            inside = (is_sending ? gt_pair_at(finder->machine, device, port->device)
-                                 : gt_pair_at(finder->machine, port->device, device))
-                         ->bandwidth;
+        double inside = is_sending ? rate_inside(finder->machine, device, port->device)
+                                   : rate_inside(finder->machine, port->device, device);
         sum += within(port->rate * wire_efficiency(finder, port->rate), inside);
         best_inside = fmax(best_inside, inside);
     }

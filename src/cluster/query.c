@@ -102,9 +102,13 @@ gputopo_status gputopo_cluster_device_get(const gputopo_cluster *cluster, uint32
         .rail = GPUTOPO_NONE,
     };
     const struct gt_node_type *type = gt_node_type_of(cluster, info.node);
-    if (type->reach[info.device].port_count) {
-        const struct gt_port *port = &type->ports.items[type->reach[info.device].first_port];
-        info.nic = type->ports_are_stated ? GPUTOPO_NONE : port->device;
+    const struct gt_reach *reach = &type->reach[info.device];
+    info.fabric_edge = reach->fabric_edge;
+    info.nic_count = reach->port_count;
+    for (uint32_t i = reach->port_count; i--;) {
+        const struct gt_port *port = &type->ports.items[reach->first_port + i];
+        info.nic_bandwidth += port->rate;
+        info.nic = port->device;
         info.rail = port->rail;
     }
     return gt_struct_out(out, &info, sizeof info, GT_SIZE_THROUGH(gputopo_cluster_device_info, rail));

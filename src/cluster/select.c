@@ -1,0 +1,279 @@
+/* The best nodes for a job. */
+#include <stdlib.h>
+
+#include "base/abi.h"
+#include "cluster/cluster.h"
+
+/* Which nodes a job may mix, from best to worst. */
+enum mixture {
+    ALIKE,
+    ONE_KIND,
+    ANY
+};
+
+struct candidate {
+    uint32_t node;
+    uint32_t place; /* in the network's order */
+    uint32_t group;
+    uint32_t group_size;
+    uint32_t group_place; /* of its first member */
+};
+
+struct picker {
+    const gputopo_cluster *cluster;
+    bool *is_free;
+    bool *is_taken;
+    struct candidate *pool;
+    uint32_t pool_size;
+    uint32_t *tally; /* per switch */
+};
+
+static uint32_t accelerators_of(const struct gt_node_type *type)
+{
+    return type->machine->accelerator_count;
+}
+
+static bool fits(const struct gt_node_type *type, enum mixture mixture, uint32_t kind)
+{
+    return accelerators_of(type) &&
+           (mixture == ANY || (type->usual_type == kind && (mixture == ONE_KIND || !type->difference)));
+}
+
+static double compute_of(const struct gt_node_type *type)
+{
+    const struct gt_device_row *spec = type->machine->vertices[0]->resolved.spec;
+    return accelerators_of(type) * (1 + (spec ? spec->memory_gb_per_s : 0));
+}
+
+/* Between kinds: the network first, and then the accelerators' memory bandwidth. */
+static bool is_stronger(const struct gt_node_type *a, const struct gt_node_type *b)
+{
+    return a->injection != b->injection ? a->injection > b->injection : compute_of(a) > compute_of(b);
+}
+
+/* The strongest kind that has enough free nodes, or GPUTOPO_NONE. */
+static uint32_t best_kind(const gputopo_cluster *cluster, const uint32_t *free_of_type,
+                          enum mixture mixture, uint32_t count)
+{
+    const struct gt_node_type *types = cluster->types.items;
+    uint32_t best = GPUTOPO_NONE;
+    for (uint32_t kind = 0; kind < cluster->types.count; kind++) {
+        uint32_t available = 0;
+        for (uint32_t i = 0; i < cluster->types.count; i++)
+            available += fits(&types[i], mixture, kind) ? free_of_type[i] : 0;
+        if (available >= count && accelerators_of(&types[kind]) &&
+            (best == GPUTOPO_NONE || is_stronger(&types[kind], &types[best])))
+            best = kind;
+    }
+    return best;
+}
+
+static gputopo_status fill_pool(struct picker *picker, uint32_t count)
+{
+    const gputopo_cluster *cluster = picker->cluster;
+    uint32_t free_of_type[GT_MAX_NODE_TYPES] = {0};
+    for (uint32_t i = 0; i < cluster->nodes.count; i++)
+        free_of_type[cluster->nodes.items[i].type] += picker->is_free[i];
+    enum mixture mixture = ALIKE;
+    uint32_t kind = best_kind(cluster, free_of_type, mixture, count);
+    while (kind == GPUTOPO_NONE && ++mixture != ANY)
+        kind = best_kind(cluster, free_of_type, mixture, count);
+    for (uint32_t place = 0; place < cluster->nodes.count; place++) {
+        uint32_t node = cluster->node_order[place];
+        if (picker->is_free[node] && fits(gt_node_type_of(cluster, node), mixture, kind))
+            picker->pool[picker->pool_size++] = (struct candidate){node, place};
+    }
+    if (picker->pool_size < count)
+        return gt_fail(GPUTOPO_IMPOSSIBLE, "%u nodes are wanted, and %u with accelerators are free",
+                       count, picker->pool_size);
+    return GPUTOPO_OK;
+}
+
+static int by_group(const void *a, const void *b)
+{
+    const struct candidate *x = a, *y = b;
+    if (x->group != y->group)
+        return x->group < y->group ? -1 : 1;
+    return (x->place > y->place) - (x->place < y->place);
+}
+
+static int largest_group_first(const void *a, const void *b)
+{
+    const struct candidate *x = a, *y = b;
+    if (x->group_size != y->group_size)
+        return x->group_size > y->group_size ? -1 : 1;
+    return x->group_place != y->group_place ? (x->group_place < y->group_place ? -1 : 1)
+                                            : by_group(a, b);
+}
+
+static void sort_groups(struct candidate *pool, uint32_t size)
+{
+    qsort(pool, size, sizeof *pool, by_group);
+    for (uint32_t first = 0, end = 0; first < size; first = end) {
+        while (end < size && pool[end].group == pool[first].group)
+            end++;
+        for (uint32_t i = first; i < end; i++) {
+            pool[i].group_size = end - first;
+            pool[i].group_place = pool[first].place;
+        }
+    }
+    qsort(pool, size, sizeof *pool, largest_group_first);
+}
+
+/* Takes whole groups, largest first, until one can hold the rest; then narrows the pool to the
+ * smallest that can. Gives how many are still needed from it. */
+static uint32_t take_groups(struct picker *picker, uint32_t needed)
+{
+    struct candidate *pool = picker->pool, *end = pool + picker->pool_size;
+    sort_groups(pool, picker->pool_size);
+    while (pool->group_size < needed) {
+        needed -= pool->group_size;
+        for (uint32_t left = pool->group_size; left; left--)
+            picker->is_taken[pool++->node] = true;
+    }
+    for (struct candidate *next = pool; next < end && next->group_size >= needed;
+         next += next->group_size)
+        pool = next->group_size < pool->group_size ? next : pool;
+    picker->pool = pool;
+    picker->pool_size = pool->group_size;
+    return needed;
+}
+
+static void group_by_domain(struct picker *picker)
+{
+    for (uint32_t i = 0; i < picker->pool_size; i++)
+        picker->pool[i].group = picker->cluster->nodes.items[picker->pool[i].node].domain;
+}
+
+static uint32_t leaf_of(const struct picker *picker, uint32_t index)
+{
+    return picker->cluster->nodes.items[picker->pool[index].node].leaf;
+}
+
+static bool is_under(const gputopo_cluster *cluster, const struct candidate *candidate,
+                     uint32_t above)
+{
+    const struct gt_switch *found = &cluster->switches.items[above];
+    return candidate->place - found->first_node < found->node_count;
+}
+
+/* Narrows the pool to the lowest switch with enough candidates, the emptiest among equals. */
+static uint32_t narrow_to_switch(struct picker *picker, const uint32_t *is_allowed,
+                                 uint32_t needed)
+{
+    const gputopo_cluster *cluster = picker->cluster;
+    const struct gt_switch *switches = cluster->switches.items;
+    uint32_t *tally = picker->tally, best = 0, kept = 0;
+    for (uint32_t i = 0; i < cluster->switches.count; i++)
+        tally[i] = 0;
+    for (uint32_t i = 0; i < picker->pool_size; i++)
+        tally[leaf_of(picker, i)]++;
+    for (uint32_t i = cluster->switches.count - 1; i > 0; i--)
+        tally[switches[i].parent] += tally[i];
+    for (uint32_t i = 1; i < cluster->switches.count; i++)
+        if (tally[i] >= needed && (!is_allowed || is_allowed[i]) &&
+            (switches[i].tier != switches[best].tier ? switches[i].tier < switches[best].tier
+                                                     : tally[i] < tally[best]))
+            best = i;
+    for (uint32_t i = 0; i < picker->pool_size; i++)
+        if (is_under(cluster, &picker->pool[i], best))
+            picker->pool[kept++] = picker->pool[i];
+    picker->pool_size = kept;
+    return best;
+}
+
+/* How many of a sorted pool's groups under a switch it takes to hold `needed`, for every switch:
+ * `enough` is set where that is no more than in the whole cluster. */
+static void mark_fewest_groups(const struct picker *picker, uint32_t needed, uint32_t *held,
+                               uint32_t *used, uint32_t *enough)
+{
+    const gputopo_cluster *cluster = picker->cluster;
+    for (uint32_t first = 0; first < picker->pool_size; first += picker->pool[first].group_size) {
+        uint32_t size = picker->pool[first].group_size;
+        for (uint32_t at = gt_common_switch(cluster, leaf_of(picker, first),
+                                            leaf_of(picker, first + size - 1));
+             at != GPUTOPO_NONE; at = cluster->switches.items[at].parent)
+            if (held[at] < needed) {
+                held[at] += size;
+                used[at]++;
+            }
+    }
+    for (uint32_t i = 0; i < cluster->switches.count; i++)
+        enough[i] = held[i] >= needed && used[i] == used[0];
+}
+
+/* The fewest domains, under the lowest switch that has so few. Gives how many are still needed. */
+static uint32_t take_domains(struct picker *picker, uint32_t needed, uint32_t *scratch)
+{
+    size_t switch_count = picker->cluster->switches.count;
+    uint32_t *enough = scratch + 2 * switch_count;
+    group_by_domain(picker);
+    sort_groups(picker->pool, picker->pool_size);
+    if (picker->pool[0].group_size == 1)
+        return needed;
+    mark_fewest_groups(picker, needed, scratch, scratch + switch_count, enough);
+    narrow_to_switch(picker, enough, needed);
+    return take_groups(picker, needed);
+}
+
+static void take_by_switches(struct picker *picker, uint32_t needed)
+{
+    const struct gt_switch *switches = picker->cluster->switches.items;
+    for (;;) {
+        uint32_t above = narrow_to_switch(picker, NULL, needed);
+        if (switches[above].tier == 1)
+            break;
+        for (uint32_t i = 0; i < picker->pool_size; i++) {
+            uint32_t child = leaf_of(picker, i);
+            while (switches[child].parent != above)
+                child = switches[child].parent;
+            picker->pool[i].group = child;
+        }
+        needed = take_groups(picker, needed);
+    }
+    for (uint32_t i = 0; i < picker->pool_size; i++)
+        picker->pool[i].group = 0;
+    qsort(picker->pool, picker->pool_size, sizeof *picker->pool, by_group);
+    for (uint32_t i = 0; i < needed; i++)
+        picker->is_taken[picker->pool[i].node] = true;
+}
+
+static gputopo_status pick(struct picker *picker, struct gt_arena *arena, const uint32_t *free_nodes,
+                           size_t free_count, uint32_t count)
+{
+    const gputopo_cluster *cluster = picker->cluster;
+    uint32_t *scratch = GT_NEW(arena, uint32_t, 3 * (size_t)cluster->switches.count);
+    picker->is_free = GT_NEW(arena, bool, cluster->nodes.count);
+    picker->is_taken = GT_NEW(arena, bool, cluster->nodes.count);
+    picker->pool = GT_NEW(arena, struct candidate, cluster->nodes.count);
+    picker->tally = GT_NEW(arena, uint32_t, cluster->switches.count);
+    if (!scratch || !picker->is_free || !picker->is_taken || !picker->pool || !picker->tally)
+        return GPUTOPO_NO_MEMORY;
+    for (size_t i = 0; i < (free_nodes ? free_count : cluster->nodes.count); i++) {
+        uint32_t node = free_nodes ? free_nodes[i] : (uint32_t)i;
+        GT_TRY(gt_check_index("node", node, cluster->nodes.count));
+        picker->is_free[node] = true;
+    }
+    GT_TRY(fill_pool(picker, count));
+    take_by_switches(picker, take_domains(picker, count, scratch));
+    return GPUTOPO_OK;
+}
+
+gputopo_status gputopo_cluster_select(const gputopo_cluster *cluster, const uint32_t *free_nodes,
+                                      size_t free_count, uint32_t count, uint32_t flags,
+                                      uint32_t *nodes)
+{
+    struct gt_arena arena = {0};
+    struct picker picker = {cluster};
+    GT_REQUIRE(cluster);
+    GT_REQUIRE(nodes);
+    GT_TRY(gt_check_flags(flags, 0));
+    if (!count)
+        return gt_fail(GPUTOPO_INVALID_ARGUMENT, "the number of nodes to pick is 0");
+    gputopo_status status = pick(&picker, &arena, free_nodes, free_count, count);
+    for (uint32_t i = 0; status == GPUTOPO_OK && i < cluster->nodes.count; i++)
+        if (picker.is_taken[cluster->node_order[i]])
+            *nodes++ = cluster->node_order[i];
+    gt_arena_release(&arena);
+    return status;
+}

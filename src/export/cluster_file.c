@@ -1,0 +1,161 @@
+/* The writer of cluster files. Every function that gives a bool gives false only if memory ran out. */
+#include <stdlib.h>
+
+#include "base/abi.h"
+#include "cluster/schema.h"
+
+static bool add_text(cJSON *object, const char *key, struct gt_text *text)
+{
+    bool added = object && !text->failed && cJSON_AddStringToObject(object, key, text->data);
+    gt_text_release(text);
+    return added;
+}
+
+static bool write_network(cJSON *root, const gputopo_cluster_options *stated)
+{
+    struct gt_network_entry entry = {stated->network, stated->nic_rate * 8, stated->nic_count,
+                                     stated->rail_count};
+    if (!entry.kind && entry.bits_per_second == 0 && !entry.nic_count && !entry.rail_count)
+        return true;
+    return gt_json_write_fields(cJSON_AddObjectToObject(root, "network"), gt_cluster_network_fields,
+                                &entry);
+}
+
+/* One machine's UUIDs are not those of the nodes that copy it, so only a node's own are written. */
+static bool write_uuids(cJSON *object, const gputopo_cluster *cluster, uint32_t node)
+{
+    const char **uuids = cluster->nodes.items[node].uuids;
+    cJSON *list = uuids ? cJSON_AddArrayToObject(object, "uuids") : NULL;
+    for (uint32_t i = 0; list && i < gt_node_type_of(cluster, node)->machine->accelerator_count; i++)
+        if (!cJSON_AddItemToArray(list, uuids[i] ? cJSON_CreateString(uuids[i]) : cJSON_CreateNull()))
+            return false;
+    return list || !uuids;
+}
+
+static bool write_nodes(cJSON *root, const gputopo_cluster *cluster)
+{
+    const struct gt_node *nodes = cluster->nodes.items;
+    for (uint32_t first = 0, end = 0; first < cluster->nodes.count; first = end) {
+        struct gt_text names = {0};
+        struct gt_hostlist_writer writer = {&names};
+        do
+            gt_hostlist_put(&writer, nodes[end++].name);
+        while (end < cluster->nodes.count && nodes[end].type == nodes[first].type &&
+               !nodes[end].uuids && !nodes[first].uuids);
+        gt_hostlist_end(&writer);
+        cJSON *object = gt_json_append_object(root, "nodes");
+        if (!add_text(object, "names", &names) ||
+            !gt_json_write_fields(object, gt_cluster_nodes_fields,
+                                  &(struct gt_nodes_entry){gt_node_type_of(cluster, first)->name}) ||
+            !write_uuids(object, cluster, first))
+            return false;
+    }
+    return true;
+}
+
+/* The switches under one come right after it, up to the next that is no deeper. */
+static void print_children(struct gt_text *text, const gputopo_cluster *cluster, uint32_t parent)
+{
+    const struct gt_switch *switches = cluster->switches.items;
+    struct gt_hostlist_writer writer = {text};
+    for (uint32_t i = parent + 1;
+         i < cluster->switches.count && switches[i].depth > switches[parent].depth; i++)
+        if (switches[i].parent == parent)
+            gt_hostlist_put(&writer, switches[i].name);
+    gt_hostlist_end(&writer);
+}
+
+static bool write_switches(cJSON *root, const gputopo_cluster *cluster)
+{
+    if (cluster->switches.count == 1 && cluster->switches.items[0].is_inferred)
+        return true;
+    for (uint32_t i = 0; i < cluster->switches.count; i++) {
+        const struct gt_switch *ours = &cluster->switches.items[i];
+        struct gt_listed_switch listed = {.name = ours->name,
+                                          .oversubscription = ours->oversubscription,
+                                          .is_inferred = ours->is_inferred};
+        struct gt_text below = {0};
+        cJSON *object = gt_json_append_object(root, "switches");
+        if (!gt_json_write_fields(object, gt_cluster_switch_fields, &listed))
+            return false;
+        if (ours->tier == 1)
+            gt_cluster_print_nodes(&below, cluster, cluster->node_order + ours->first_node,
+                                   ours->node_count, 0);
+        else
+            print_children(&below, cluster, i);
+        if (!add_text(object, ours->tier == 1 ? "nodes" : "switches", &below))
+            return false;
+    }
+    return true;
+}
+
+/* `members` has room for every node, and `ends` for every domain. */
+static bool write_sorted_domains(cJSON *root, const gputopo_cluster *cluster, uint32_t *members,
+                                 uint32_t *ends)
+{
+    const struct gt_domain *domains = cluster->domains.items;
+    for (uint32_t i = 1; i < cluster->domains.count; i++)
+        ends[i] = ends[i - 1] + domains[i - 1].node_count;
+    for (uint32_t i = 0; i < cluster->nodes.count; i++)
+        members[ends[cluster->nodes.items[i].domain]++] = i;
+    for (uint32_t i = 0; i < cluster->domains.count; i++) {
+        struct gt_text names = {0};
+        if (!domains[i].name)
+            continue;
+        cJSON *object = gt_json_append_object(root, "domains");
+        if (!gt_json_write_fields(object, gt_cluster_domain_fields, &domains[i]))
+            return false;
+        gt_cluster_print_nodes(&names, cluster, members + ends[i] - domains[i].node_count,
+                               domains[i].node_count, 0);
+        if (!add_text(object, "nodes", &names))
+            return false;
+    }
+    return true;
+}
+
+static bool write_domains(cJSON *root, const gputopo_cluster *cluster)
+{
+    uint32_t *room = calloc((size_t)cluster->nodes.count + cluster->domains.count, sizeof *room);
+    bool written = room && write_sorted_domains(root, cluster, room, room + cluster->nodes.count);
+    free(room);
+    return written;
+}
+
+static bool write_notes(cJSON *root, const gputopo_cluster *cluster)
+{
+    cJSON *notes = cJSON_AddArrayToObject(root, "notes");
+    for (const struct gt_note *note = cluster->notes.items;
+         notes && note && note < cluster->notes.items + cluster->notes.count; note++)
+        if (note->is_saved && !cJSON_AddItemToArray(notes, cJSON_CreateString(note->text)))
+            return false;
+    return notes;
+}
+
+static bool write_machines(cJSON *root, const gputopo_cluster *cluster)
+{
+    cJSON *machines = cJSON_AddObjectToObject(root, "machines");
+    for (uint32_t i = 0; machines && i < cluster->types.count; i++) {
+        cJSON *snapshot, *object = cJSON_AddObjectToObject(machines, cluster->types.items[i].name);
+        if (!object || gt_shared_snapshot(cluster->types.items[i].machine, &snapshot) != GPUTOPO_OK)
+            return false;
+        cJSON_AddItemToObjectCS(object, "snapshot", snapshot);
+    }
+    return machines;
+}
+
+gputopo_status gputopo_export_cluster(const gputopo_cluster *cluster, uint32_t flags, char **out)
+{
+    GT_REQUIRE(out);
+    *out = NULL;
+    GT_REQUIRE(cluster);
+    GT_TRY(gt_check_flags(flags, 0));
+    cJSON *root = cJSON_CreateObject();
+    if (root && cJSON_AddNumberToObject(root, "schema", GT_CLUSTER_SCHEMA) &&
+        gt_json_write_fields(root, gt_cluster_fields, &(struct gt_cluster_entry){cluster->name}) &&
+        write_notes(root, cluster) && write_network(root, &cluster->stated) &&
+        write_switches(root, cluster) && write_domains(root, cluster) && write_nodes(root, cluster) &&
+        write_machines(root, cluster))
+        return gt_json_finish(root, out);
+    cJSON_Delete(root);
+    return gt_no_memory();
+}

@@ -146,7 +146,8 @@ static bool is_xgmi(const struct gt_kfd_link *link)
 /* The kernel also lists every other GPU of the hive, with a weight for each hop. */
 static bool is_direct(const struct gt_kfd_link *link)
 {
-    return is_xgmi(link) && (link->weight <= WEIGHT_ONE_HOP || link->weight == WEIGHT_PARTITION_HOP);
+    return is_xgmi(link) &&
+           (link->weight <= WEIGHT_ONE_HOP || link->weight == WEIGHT_PARTITION_HOP);
 }
 
 static gputopo_status link_pair(struct gt_machine *machine, const struct gpu *a,

@@ -26,15 +26,19 @@ struct property {
 #define LINK(name) #name " ", offsetof(struct gt_kfd_link, name)
 
 static const struct property node_properties[] = {
-    {NODE(cpu_cores_count)}, {NODE(simd_count)}, {NODE(vendor_id)},
-    {NODE(device_id)},       {NODE(domain)},     {NODE(location_id)},
-    {NODE(unique_id)},  {NODE(drm_render_minor)},
-    {0},
+    {NODE(cpu_cores_count)}, {NODE(simd_count)},       {NODE(vendor_id)},
+    {NODE(device_id)},       {NODE(domain)},           {NODE(location_id)},
+    {NODE(unique_id)},       {NODE(drm_render_minor)}, {0},
 };
 
 static const struct property link_properties[] = {
-    {LINK(type)},          {LINK(node_to)}, {LINK(weight)}, {LINK(min_bandwidth)},
-    {LINK(max_bandwidth)}, {LINK(flags)},   {0},
+    {LINK(type)},
+    {LINK(node_to)},
+    {LINK(weight)},
+    {LINK(min_bandwidth)},
+    {LINK(max_bandwidth)},
+    {LINK(flags)},
+    {0},
 };
 
 static void read_line(const char *line, const struct property *properties, void *out)

@@ -1,4 +1,5 @@
-/* One reading of NVML: nvml.c lists the GPUs, nvml_gpu.c describes each, nvml_links.c joins them. */
+/* One reading of NVML: nvml.c lists the GPUs, nvml_gpu.c describes each, nvml_links.c joins them.
+ */
 #ifndef GT_DRIVERS_NVML_H
 #define GT_DRIVERS_NVML_H
 

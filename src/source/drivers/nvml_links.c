@@ -81,7 +81,8 @@ static void survey(const struct gt_nvml *nvml, const struct gt_nvml_gpu *gpu, st
             continue;
         if (status == GT_NVML_GPU_IS_LOST)
             gpu->vertex->device.is_accessible = GPUTOPO_ANSWER_NO;
-        gt_machine_passing_note(nvml->machine, "NVML cannot read the NVLinks of the GPU at %s (%s).",
+        gt_machine_passing_note(nvml->machine,
+                                "NVML cannot read the NVLinks of the GPU at %s (%s).",
                                 gt_nvml_gpu_name(gpu, name), gt_nvml_error_text(nvml, status));
         return;
     }

@@ -57,7 +57,7 @@ def test_link_modes_and_acs_are_kept(gputopo, dump):
         pytest.skip("built without libpci")
     link = link_of(gputopo, text, "GPU0")
     assert (link["limit"], link["port_limit"], link["current"]) == ("5x16", "4x16", "4x8")
-    assert int(link["acs_control"], 16) == 0x1D
+    assert link["acs_control"] == 0x1D
     assert topo(gputopo, text)["paths"][0][:3] == FIRST_ROW[:3]
 
 

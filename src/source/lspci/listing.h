@@ -33,9 +33,6 @@ struct gt_lspci_listing {
     bool was_denied;
 };
 
-/* Copies the line at *cursor without its outer blanks and moves on. False at the end. */
-bool gt_lspci_next_line(const char **cursor, char line[GT_LSPCI_LINE_SIZE]);
-
 /* What follows the address in a heading such as "3b:00.0 3D controller: ...", or NULL. */
 const char *gt_lspci_heading(const char *line, struct gt_pci_address *address);
 

@@ -1,6 +1,7 @@
 /* The lines under each heading. Indentation is ignored, since pasting changes it. */
 #include <string.h>
 
+#include "base/line.h"
 #include "base/number.h"
 #include "source/lspci/listing.h"
 
@@ -10,36 +11,10 @@ enum {
     CONFIGURATION_BYTES = 0x1000
 };
 
-bool gt_lspci_next_line(const char **cursor, char line[GT_LSPCI_LINE_SIZE])
-{
-    const char *at = *cursor;
-    size_t length = 0;
-    if (!*at)
-        return false;
-    for (; *at && *at != '\n' && *at != '\r'; at++) {
-        /* Web pages and chat programs turn blanks into no-break spaces. */
-        bool is_no_break = at[0] == '\xc2' && at[1] == '\xa0';
-        bool is_blank = is_no_break || gt_is_space(*at);
-        at += is_no_break;
-        if (length < GT_LSPCI_LINE_SIZE - 1 && !(is_blank && (!length || line[length - 1] == ' ')))
-            line[length++] = (char)(is_blank ? ' ' : *at);
-    }
-    line[length - (length && line[length - 1] == ' ')] = '\0';
-    at += *at == '\r';
-    *cursor = at + (*at == '\n');
-    return true;
-}
-
-static const char *after(const char *line, const char *words)
-{
-    const char *at = strstr(line, words);
-    return at ? at + strlen(words) : "";
-}
-
 static uint32_t number_after(const char *line, const char *words,
                              bool (*scan)(const char **, uint32_t *))
 {
-    const char *at = after(line, words);
+    const char *at = gt_line_after(line, words);
     uint32_t value;
     return scan(&at, &value) ? value : 0;
 }
@@ -49,7 +24,7 @@ static struct gt_pcie_mode mode_in(const char *line)
     uint32_t width = number_after(line, "Width x", gt_scan_decimal);
     if (!width || width > GT_MAX_PCIE_WIDTH)
         return (struct gt_pcie_mode){0};
-    return (struct gt_pcie_mode){gt_pcie_generation_of(after(line, "Speed ")), width};
+    return (struct gt_pcie_mode){gt_pcie_generation_of(gt_line_after(line, "Speed ")), width};
 }
 
 static uint32_t acs_control_in(const char *line)
@@ -58,7 +33,7 @@ static uint32_t acs_control_in(const char *line)
                                        "UpstreamFwd", "EgressCtrl", "DirectTrans"};
     uint32_t control = 0;
     for (size_t i = 0; i < GT_COUNT(bits); i++) {
-        char sign = *after(line, bits[i]);
+        char sign = *gt_line_after(line, bits[i]);
         if (sign != '+' && sign != '-')
             return GPUTOPO_NONE;
         control |= (uint32_t)(sign == '+') << i;
@@ -119,9 +94,9 @@ static gputopo_status read_detail(struct gt_lspci_listing *listing, struct gt_ls
         entry->virtual_offset = number_after(line, "offset: ", gt_scan_decimal);
         entry->virtual_stride = number_after(line, "stride: ", gt_scan_decimal);
     } else if (gt_starts_with(line, "NUMA node: ")) {
-        return read_node(listing, entry, after(line, ": "));
+        return read_node(listing, entry, gt_line_after(line, ": "));
     } else if (gt_starts_with(line, "Flags: ")) {
-        return read_node(listing, entry, after(line, "NUMA node "));
+        return read_node(listing, entry, gt_line_after(line, "NUMA node "));
     }
     return GPUTOPO_OK;
 }
@@ -204,7 +179,7 @@ static gputopo_status read_line(struct gt_lspci_listing *listing, const char *li
 gputopo_status gt_lspci_parse(struct gt_lspci_listing *listing, const char *text)
 {
     char line[GT_LSPCI_LINE_SIZE];
-    for (uint32_t number = 1; gt_lspci_next_line(&text, line); number++) {
+    for (uint32_t number = 1; gt_next_line(&text, line, sizeof line); number++) {
         gputopo_status status = read_line(listing, line, number);
         if (status != GPUTOPO_OK)
             return gt_fail_in(status, "line %u", number);

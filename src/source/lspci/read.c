@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/line.h"
 #include "source/lspci/listing.h"
 #include "source/pci/libpci.h"
 #include "source/source.h"
@@ -26,7 +27,7 @@ bool gt_lspci_recognize(const char *text)
 {
     char line[GT_LSPCI_LINE_SIZE];
     bool is_lspci = false, has_first = false, is_under_first = false;
-    for (const char *at = text; gt_lspci_next_line(&at, line);) {
+    for (const char *at = text; gt_next_line(&at, line, sizeof line);) {
         struct gt_pci_address address;
         if (gt_lspci_heading(line, &address)) {
             is_lspci = true;

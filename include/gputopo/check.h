@@ -1,0 +1,102 @@
+/* Why a machine is slower than it should be. docs/check.md lists the findings; base.h has the
+ * conventions. */
+#ifndef GPUTOPO_CHECK_H
+#define GPUTOPO_CHECK_H
+
+#include <gputopo/base.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* A higher number is the graver. */
+typedef int32_t gputopo_severity;
+enum {
+    GPUTOPO_SEVERITY_NONE = 0,
+    GPUTOPO_SEVERITY_NOTE = 1,    /* the machine's design, or what could not be looked at */
+    GPUTOPO_SEVERITY_WARNING = 2, /* a setting, or a shortfall against the model */
+    GPUTOPO_SEVERITY_FAULT = 3    /* breakage that was observed */
+};
+
+/* One benchmark's results, matched to the devices of a machine. */
+typedef struct gputopo_benchmark gputopo_benchmark;
+
+/* Reads `size` bytes that p2pBandwidthLatencyTest, nvbandwidth, bandwidthTest or nccl-tests printed
+ * on this machine. `flags` must be 0. Sets *out to a handle for gputopo_benchmark_close(), or to
+ * NULL on failure; it is good only with this topology. GPUTOPO_BAD_INPUT for output that is cut off
+ * or of another machine; GPUTOPO_OVER_LIMIT; GPUTOPO_NO_MEMORY. */
+GPUTOPO_API gputopo_status gputopo_benchmark_open(const gputopo_topology *topology,
+                                                  const void *data, size_t size, uint32_t flags,
+                                                  gputopo_benchmark **out);
+
+/* NULL is allowed. */
+GPUTOPO_API void gputopo_benchmark_close(gputopo_benchmark *benchmark);
+
+typedef struct gputopo_check_options {
+    size_t size;
+    const gputopo_topology *reference; /* a known good machine to compare with, or NULL */
+    const gputopo_benchmark *const *benchmarks;
+    uint32_t benchmark_count;
+    uint32_t flags; /* must be 0 */
+} gputopo_check_options;
+
+typedef struct gputopo_report gputopo_report;
+
+typedef struct gputopo_finding {
+    size_t size;
+    const char *id;          /* such as "pcie-link-narrow"; its meaning never changes */
+    const char *message;     /* the evidence */
+    const char *advice;      /* what to do */
+    const uint32_t *devices; /* those it touches, ascending; it lives as the report does */
+    double bandwidth;        /* of what it touches, as modeled or measured; 0 if that is unknown */
+    double expected_bandwidth; /* the same without the cause; the difference is the cost */
+    uint32_t device_count;
+    gputopo_severity severity;
+} gputopo_finding;
+
+/* A measured rate beside the model's. */
+typedef struct gputopo_comparison {
+    size_t size;
+    const char *tool;
+    const char *test; /* "peer copy, one way", "host to device", "all_reduce"... */
+    double measured;  /* both ways, the sum of the two; of a collective, the bus bandwidth */
+    double predicted;
+    double predicted_low;
+    double predicted_high;
+    uint32_t from; /* a device; GPUTOPO_NONE for host memory, and in a collective */
+    uint32_t to;
+} gputopo_comparison;
+
+/* Looks at the topology, and at whatever `options` adds; they may be NULL. Sets *out to a handle for
+ * gputopo_report_close(), or to NULL on failure. Everything else may be closed first.
+ * GPUTOPO_NO_MEMORY. */
+GPUTOPO_API gputopo_status gputopo_check(const gputopo_topology *topology,
+                                         const gputopo_check_options *options,
+                                         gputopo_report **out);
+
+/* Releases the handle and all that it gave. NULL is allowed. */
+GPUTOPO_API void gputopo_report_close(gputopo_report *report);
+
+/* Findings come gravest first. The counts are 0 for a NULL handle. */
+GPUTOPO_API uint32_t gputopo_finding_count(const gputopo_report *report);
+GPUTOPO_API gputopo_status gputopo_finding_get(const gputopo_report *report, uint32_t index,
+                                               gputopo_finding *out);
+GPUTOPO_API uint32_t gputopo_comparison_count(const gputopo_report *report);
+GPUTOPO_API gputopo_status gputopo_comparison_get(const gputopo_report *report, uint32_t index,
+                                                  gputopo_comparison *out);
+
+/* "note", "warning", "fault" or "none". Static; never NULL. */
+GPUTOPO_API const char *gputopo_severity_name(gputopo_severity severity);
+
+/* A snapshot that carries the benchmarks' copy rates and peer access, in place of any earlier rates
+ * of the same copies. Release it with gputopo_text_free(). `flags` must be 0. GPUTOPO_IMPOSSIBLE if
+ * a benchmark has no copy rates, as nccl-tests has none; GPUTOPO_NO_MEMORY. */
+GPUTOPO_API gputopo_status gputopo_calibrate(const gputopo_topology *topology,
+                                             const gputopo_benchmark *const *benchmarks,
+                                             uint32_t benchmark_count, uint32_t flags, char **out);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,114 @@
+/* A run of nccl-tests beside the collective model. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "check/measured.h"
+
+enum {
+    /* Below this, how the job was launched matters more than its links. */
+    LEAST_BYTES = 64 << 20
+};
+
+/* Of the low end of the model's range. Releases and settings of the library differ by this much. */
+static const double SLOW = 0.75;
+
+static const struct gt_finding_kind slow = {
+    "measured-slow-collective",
+    "Run nvbandwidth and give its output too, to find the link. With NCCL_DEBUG=INFO, see which "
+    "transports and NICs the library chose."};
+static const struct gt_finding_kind unchecked = {
+    "not-checked-collective", "Compare it with `gputopo collective`, which takes more options."};
+
+static gputopo_status open_across_nodes(const gputopo_topology *model,
+                                        const struct gt_collective_run *run,
+                                        gputopo_communicator **out)
+{
+    gputopo_cluster *cluster;
+    GT_TRY(gputopo_cluster_replicate(model, run->nodes, NULL, &cluster));
+    size_t count = (size_t)run->nodes * run->device_count;
+    uint32_t *devices = calloc(count, sizeof *devices);
+    for (size_t i = 0; devices && i < count; i++)
+        devices[i] = (uint32_t)(i / run->device_count) * model->accelerator_count +
+                     run->devices[i % run->device_count];
+    gputopo_status status = devices
+                                ? gputopo_communicator_open_cluster(cluster, devices, count, 0, out)
+                                : gt_no_memory();
+    free(devices);
+    gputopo_cluster_close(cluster);
+    return status;
+}
+
+/* The large size that did best, so that one disturbed size raises no alarm. */
+struct best {
+    double share; /* of the least that a healthy system does */
+    const struct gt_collective_point *point;
+    gputopo_prediction prediction;
+};
+
+static gputopo_status compare_point(struct gt_check *check, const gputopo_communicator *job,
+                                    gputopo_collective collective,
+                                    const struct gt_collective_point *point, struct best *best)
+{
+    gputopo_prediction usual = {.size = sizeof usual}, plain = usual;
+    GT_TRY(gputopo_collective_predict(job, collective, point->bytes, GPUTOPO_ALGORITHM_AUTO, 0,
+                                      &usual));
+    /* In-switch reduction is often off, by choice or in a guest. */
+    GT_TRY(gputopo_collective_predict(job, collective, point->bytes, GPUTOPO_ALGORITHM_AUTO,
+                                      GPUTOPO_PREDICT_NO_NVLS, &plain));
+    double volume = usual.bus_bandwidth * usual.time;
+    double low = volume / fmax(usual.time_high, plain.time_high);
+    gt_check_compare(check, (gputopo_comparison){.tool = gt_nccl_tests.name,
+                                                 .test = gputopo_collective_name(collective),
+                                                 .measured = point->bus_bandwidth,
+                                                 .predicted = usual.bus_bandwidth,
+                                                 .predicted_low = low,
+                                                 .predicted_high = volume / usual.time_low,
+                                                 .from = GPUTOPO_NONE,
+                                                 .to = GPUTOPO_NONE});
+    if (!best->point || point->bus_bandwidth / low > best->share)
+        *best = (struct best){point->bus_bandwidth / low, point, usual};
+    return GPUTOPO_OK;
+}
+
+static gputopo_status compare_run(struct gt_check *check, const gputopo_communicator *job,
+                                  const struct gt_collective_run *run)
+{
+    struct best best = {0};
+    for (uint32_t i = 0; i < run->points.count; i++)
+        if (run->points.items[i].bytes >= LEAST_BYTES)
+            GT_TRY(compare_point(check, job, run->collective, &run->points.items[i], &best));
+    if (!best.point)
+        return gt_fail(GPUTOPO_UNKNOWN, "it has no size of 64 MiB or more; run it with -e 1G");
+    if (best.share >= SLOW)
+        return GPUTOPO_OK;
+    for (uint32_t i = 0; i < run->device_count; i++)
+        check->marked[run->devices[i]] = true;
+    const gputopo_prediction *expected = &best.prediction;
+    gt_check_report(check, &slow, expected->caveat ? GPUTOPO_SEVERITY_NOTE : GPUTOPO_SEVERITY_WARNING,
+                    (struct gt_cost){best.point->bus_bandwidth, expected->bus_bandwidth},
+                    "%s of %.0f MiB on %u GPUs has a bus bandwidth of %.1f GB/s, where the model "
+                    "gives %.1f, bound by %s.%s%s",
+                    gputopo_collective_name(run->collective), (double)best.point->bytes / (1 << 20),
+                    run->nodes * run->device_count, best.point->bus_bandwidth / 1e9,
+                    expected->bus_bandwidth / 1e9, expected->bottleneck, expected->caveat ? " " : "",
+                    expected->caveat ? expected->caveat : "");
+    return GPUTOPO_OK;
+}
+
+gputopo_status gt_check_collective(struct gt_check *check, const gputopo_topology *model,
+                                   const struct gt_collective_run *run)
+{
+    gputopo_communicator *job = NULL;
+    gputopo_status status =
+        !run->collective ? gt_fail(GPUTOPO_UNKNOWN, "the model does not have its collective")
+        : run->nodes > 1 ? open_across_nodes(model, run, &job)
+                         : gputopo_communicator_open(model, run->devices, run->device_count, 0, &job);
+    if (status == GPUTOPO_OK)
+        status = compare_run(check, job, run);
+    gputopo_communicator_close(job);
+    if (status == GPUTOPO_OK || status == GPUTOPO_NO_MEMORY)
+        return status;
+    gt_check_report(check, &unchecked, GPUTOPO_SEVERITY_NOTE, GT_NO_COST,
+                    "A run of nccl-tests was not compared: %s.", gputopo_last_error());
+    return GPUTOPO_OK;
+}

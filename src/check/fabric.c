@@ -1,0 +1,181 @@
+/* Fabric links that are missing, or that only one end sees. */
+#include "check/check.h"
+
+static const struct gt_finding_kind one_sided = {
+    "fabric-link-one-sided",
+    "Look at the link's state and error counters on both ends, then reset the accelerators."};
+static const struct gt_finding_kind missing = {
+    "fabric-link-missing",
+    "Look at the links' state (`nvidia-smi nvlink -s`, `amd-smi xgmi`) and at the fabric manager, "
+    "then reset the accelerators. MIG mode turns NVLink off, and a guest may get none."};
+static const struct gt_finding_kind partial = {
+    "fabric-partial", "Nothing, if the board has no more links, or the others lead to "
+                      "accelerators that the source does not show. Else look at the links' state."};
+static const struct gt_finding_kind unchecked = {
+    "not-checked-fabric", "Check on the machine with the vendor's driver loaded."};
+
+struct gt_fabric_total gt_fabric_total_of(const gputopo_topology *topology,
+                                          const struct gt_vertex *device)
+{
+    const struct gt_device_row *spec = device->resolved.spec;
+    const struct gt_link_row *own =
+        spec ? gt_catalog_link(&topology->machine.catalog, spec->fabric_link) : NULL;
+    struct gt_fabric_total total = {.is_known = device->device.fabric_is_known};
+    bool is_counted = true;
+    for (uint32_t i = 0; i < topology->edges.count; i++) {
+        const struct gt_edge *edge = &topology->edges.items[i];
+        if (edge->kind != GPUTOPO_EDGE_FABRIC ||
+            (edge->a != device->index && edge->b != device->index))
+            continue;
+        gputopo_vertex_kind far = topology->vertices[edge->b]->kind;
+        if (own ? !gt_equal_nocase(own->fabric, edge->fabric) : far == GPUTOPO_VERTEX_NUMA_NODE)
+            continue;
+        total.edge = edge;
+        total.count += edge->count;
+        total.is_switched = total.is_switched || far == GPUTOPO_VERTEX_FABRIC_SWITCH;
+        is_counted = is_counted && !edge->count_is_assumed;
+    }
+    total.is_known = (total.is_known || total.is_switched) && is_counted;
+    return total;
+}
+
+static struct gt_cost cost_of(const struct gt_edge *edge, uint32_t count, uint32_t expected)
+{
+    double one = edge ? gt_payload_rate(edge, edge->rate / edge->count) : 0;
+    return (struct gt_cost){one * count, one * expected};
+}
+
+static void check_one_sided(struct gt_check *check, bool *is_reported)
+{
+    const gputopo_topology *topology = check->topology;
+    for (uint32_t i = 0; i < topology->machine.links.count; i++) {
+        const struct gt_fabric_link *link = topology->machine.links.items[i];
+        if (!link->one_sided || !gt_is_accelerator(link->a))
+            continue;
+        check->marked[link->a->index] = is_reported[link->a->index] = true;
+        if (gt_is_accelerator(link->b))
+            check->marked[link->b->index] = is_reported[link->b->index] = true;
+        uint32_t seen = link->count + link->one_sided;
+        gt_check_report(check, &one_sided, GPUTOPO_SEVERITY_FAULT,
+                        cost_of(gt_fabric_total_of(topology, link->a).edge, link->count, seen),
+                        "%s reports %u %.40s links to %s, which reports %u.",
+                        gt_check_name(check, link->a), seen, link->fabric,
+                        gt_check_name(check, link->b), link->count);
+    }
+}
+
+/* The accelerators of one model whose links are known. */
+struct group {
+    const struct gt_device_row *spec;
+    const struct gt_fabric_total *totals;
+    struct gt_fabric_total best;
+    uint32_t size;
+    uint32_t at_best;
+};
+
+static bool is_member(const struct gt_check *check, const struct group *group, uint32_t index)
+{
+    const struct gt_vertex *device = check->topology->vertices[index];
+    return device->resolved.spec == group->spec && group->totals[index].is_known &&
+           !device->device.partitions.count;
+}
+
+/* Part of a mesh, as a container shows it, is uneven too; so are boards whose links forward. Only
+ * a switch, or most accelerators with all their links, proves that a link is lost. */
+static bool proves_loss(const struct group *group)
+{
+    const struct gt_edge *edge = group->best.edge;
+    if (group->best.is_switched)
+        return true;
+    return group->spec && !group->spec->fabric_is_optional &&
+           !(edge->link && edge->link->forwards) &&
+           group->best.count == group->spec->fabric_link_count && 2 * group->at_best >= group->size;
+}
+
+static void check_uneven(struct gt_check *check, const struct group *group, const bool *is_reported)
+{
+    const gputopo_topology *topology = check->topology;
+    struct gt_word_list counts = {0};
+    uint32_t fewest = group->best.count;
+    for (uint32_t i = 0; i < topology->accelerator_count; i++) {
+        uint32_t count = group->totals[i].count;
+        if (!is_member(check, group, i) || is_reported[i] || count == group->best.count)
+            continue;
+        check->marked[i] = true;
+        fewest = count < fewest ? count : fewest;
+        gt_word_list_add(check, &counts,
+                         gt_check_words(check, "%.40s has %u", topology->vertices[i]->label, count));
+    }
+    bool is_lost = proves_loss(group);
+    if (counts.count)
+        gt_check_report(check, is_lost ? &missing : &partial,
+                        is_lost ? GPUTOPO_SEVERITY_FAULT : GPUTOPO_SEVERITY_NOTE,
+                        cost_of(group->best.edge, fewest, group->best.count),
+                        "%u of %u like accelerators have %u %.40s links, but %s.", group->at_best,
+                        group->size, group->best.count, group->best.edge->fabric,
+                        gt_word_list_text(check, &counts));
+}
+
+static void check_against_catalog(struct gt_check *check, const struct group *group)
+{
+    const struct gt_device_row *spec = group->spec;
+    uint32_t count = group->best.count;
+    if (!spec || !spec->fabric_link || count >= spec->fabric_link_count || group->size < 2 ||
+        (spec->fabric_is_optional && !count))
+        return;
+    for (uint32_t i = 0; i < check->topology->accelerator_count; i++)
+        check->marked[i] = is_member(check, group, i);
+    gt_check_report(check, count ? &partial : &missing,
+                    count ? GPUTOPO_SEVERITY_NOTE : GPUTOPO_SEVERITY_WARNING,
+                    cost_of(group->best.edge, count, spec->fabric_link_count),
+                    "Each %.60s (%s) uses %u of its %u %.40s links.", spec->name,
+                    gt_check_marked_words(check), count, spec->fabric_link_count,
+                    spec->fabric_link);
+}
+
+static void check_model(struct gt_check *check, struct group group, const bool *is_reported)
+{
+    for (uint32_t i = 0; i < check->topology->accelerator_count; i++) {
+        if (!is_member(check, &group, i))
+            continue;
+        if (group.totals[i].count > group.best.count) {
+            group.best = group.totals[i];
+            group.at_best = 0;
+        }
+        group.size++;
+        group.at_best += group.totals[i].count == group.best.count;
+    }
+    if (group.at_best < group.size)
+        check_uneven(check, &group, is_reported);
+    else
+        check_against_catalog(check, &group);
+}
+
+void gt_check_fabric(struct gt_check *check)
+{
+    const gputopo_topology *topology = check->topology;
+    uint32_t count = topology->accelerator_count;
+    bool *is_reported = GT_NEW(&check->scratch, bool, count + 1);
+    struct gt_fabric_total *totals = GT_NEW(&check->scratch, struct gt_fabric_total, count + 1);
+    if (!is_reported || !totals)
+        return;
+    check_one_sided(check, is_reported);
+    for (uint32_t i = 0; i < count; i++)
+        totals[i] = gt_fabric_total_of(topology, topology->vertices[i]);
+    for (uint32_t i = 0; i < count; i++) {
+        const struct gt_device_row *spec = topology->vertices[i]->resolved.spec;
+        uint32_t first = 0;
+        while (topology->vertices[first]->resolved.spec != spec)
+            first++;
+        if (first == i)
+            check_model(check, (struct group){.spec = spec, .totals = totals}, is_reported);
+    }
+    for (uint32_t i = 0; count > 1 && i < count; i++) {
+        const struct gt_device_row *spec = topology->vertices[i]->resolved.spec;
+        check->marked[i] = !totals[i].is_known && (totals[i].edge || (spec && spec->fabric_link));
+    }
+    if (gt_check_marked_count(check))
+        gt_check_report(check, &unchecked, GPUTOPO_SEVERITY_NOTE, GT_NO_COST,
+                        "Fabric links were not checked for %s: the source does not count them.",
+                        gt_check_marked_words(check));
+}

@@ -3,6 +3,12 @@
 
 #include "topology/freeze.h"
 
+/* Of one vertex, without its link to a CPU. */
+struct totals {
+    uint32_t neighbours;
+    uint32_t links;
+};
+
 static const struct gt_link_row *own_link(const struct gt_machine *machine,
                                           const struct gt_vertex *vertex, const char *fabric)
 {
@@ -16,8 +22,26 @@ static const struct gt_link_row *own_link(const struct gt_machine *machine,
     return NULL;
 }
 
+/* For an accelerator that the catalog lacks: the fabric's usual link, or the oldest of which a
+ * device has as many as this one. */
+static const struct gt_link_row *default_link(const struct gt_machine *machine,
+                                              const struct gt_fabric_row *fabric, const char *name,
+                                              uint32_t links)
+{
+    const struct gt_link_row *usual =
+        fabric ? gt_catalog_link(&machine->catalog, fabric->default_link) : NULL;
+    for (uint32_t i = 0; i < machine->catalog.link_count; i++) {
+        const struct gt_link_row *row = &machine->catalog.links[i];
+        if (row->fabric && gt_equal_nocase(row->fabric, name) &&
+            (!usual || (usual->links_per_device < links && row->links_per_device >= links)))
+            usual = row;
+    }
+    return usual;
+}
+
 static const struct gt_link_row *link_row_of(struct gt_machine *machine,
-                                             const struct gt_fabric_link *link)
+                                             const struct gt_fabric_link *link,
+                                             const struct totals *totals)
 {
     const struct gt_fabric_row *fabric = gt_catalog_fabric(link->fabric);
     if (fabric && fabric->host_link && link->b->kind == GPUTOPO_VERTEX_NUMA_NODE)
@@ -30,11 +54,7 @@ static const struct gt_link_row *link_row_of(struct gt_machine *machine,
         return !at_b || (at_a && at_a->gb_per_s <= at_b->gb_per_s) ? at_a : at_b;
 
     const struct gt_link_row *row =
-        fabric ? gt_catalog_link(&machine->catalog, fabric->default_link) : NULL;
-    for (uint32_t i = 0; !row && i < machine->catalog.link_count; i++)
-        if (machine->catalog.links[i].fabric &&
-            gt_equal_nocase(machine->catalog.links[i].fabric, link->fabric))
-            row = &machine->catalog.links[i];
+        default_link(machine, fabric, link->fabric, totals[link->a->index].links);
     if (link->link_rate > 0)
         return row;
     if (row)
@@ -49,21 +69,21 @@ static const struct gt_link_row *link_row_of(struct gt_machine *machine,
 
 /* Spreads an accelerator's links evenly over its neighbours. */
 static uint32_t assumed_count(const gputopo_topology *topology, const struct gt_edge *edge,
-                              const uint32_t *neighbours)
+                              const struct totals *totals)
 {
     const struct gt_device_row *spec = topology->vertices[edge->a]->resolved.spec;
     if (!edge->link || topology->vertices[edge->b]->kind == GPUTOPO_VERTEX_NUMA_NODE)
         return 1;
     bool is_own = spec && spec->fabric_link && gt_equal_nocase(spec->fabric_link, edge->link->name);
     uint32_t total = is_own ? spec->fabric_link_count : edge->link->links_per_device;
-    uint32_t most = neighbours[edge->a];
-    if (edge->b < topology->device_count && neighbours[edge->b] > most)
-        most = neighbours[edge->b];
+    uint32_t most = totals[edge->a].neighbours;
+    if (edge->b < topology->device_count && totals[edge->b].neighbours > most)
+        most = totals[edge->b].neighbours;
     return most && total > most ? total / most : 1;
 }
 
 static gputopo_status add_edge(gputopo_topology *topology, const struct gt_fabric_link *link,
-                               const uint32_t *neighbours)
+                               const struct totals *totals)
 {
     struct gt_machine *machine = &topology->machine;
     struct gt_edge *edge =
@@ -71,9 +91,9 @@ static gputopo_status add_edge(gputopo_topology *topology, const struct gt_fabri
     if (!edge)
         return GPUTOPO_NO_MEMORY;
     edge->fabric = link->fabric;
-    edge->link = link_row_of(machine, link);
+    edge->link = link_row_of(machine, link, totals);
     edge->count_is_assumed = !link->count;
-    edge->count = link->count ? link->count : assumed_count(topology, edge, neighbours);
+    edge->count = link->count ? link->count : assumed_count(topology, edge, totals);
     edge->rate = edge->count * (link->link_rate > 0 ? link->link_rate
                                 : edge->link        ? edge->link->gb_per_s * 1e9
                                                     : 0);
@@ -101,7 +121,7 @@ static gputopo_status add_edge(gputopo_topology *topology, const struct gt_fabri
 
 /* A superchip's link to its CPU is part of the product, whether or not the source shows it. */
 static gputopo_status add_catalog_host_link(gputopo_topology *topology, struct gt_vertex *device,
-                                            const uint32_t *neighbours)
+                                            const struct totals *totals)
 {
     const struct gt_device_row *spec = device->resolved.spec;
     const struct gt_link_row *row =
@@ -112,16 +132,16 @@ static gputopo_status add_catalog_host_link(gputopo_topology *topology, struct g
         return GPUTOPO_OK;
     struct gt_fabric_link link = {
         .a = device, .b = topology->vertices[node->index], .fabric = row->fabric};
-    return add_edge(topology, &link, neighbours);
+    return add_edge(topology, &link, totals);
 }
 
-static void note_missing_fabric(gputopo_topology *topology, const uint32_t *neighbours)
+static void note_missing_fabric(gputopo_topology *topology, const struct totals *totals)
 {
     struct gt_tally always = {0}, bridged = {0};
     for (uint32_t i = 0; i < topology->accelerator_count; i++) {
         const struct gt_vertex *device = topology->vertices[i];
         const struct gt_device_row *spec = device->resolved.spec;
-        if (spec && spec->fabric_link && !neighbours[i] && !device->device.fabric_is_known)
+        if (spec && spec->fabric_link && !totals[i].neighbours && !device->device.fabric_is_known)
             gt_tally_add(spec->fabric_is_optional ? &bridged : &always, device);
     }
     if (always.count > 1)
@@ -142,8 +162,8 @@ static void note_missing_fabric(gputopo_topology *topology, const uint32_t *neig
 gputopo_status gt_freeze_fabric_edges(gputopo_topology *topology)
 {
     struct gt_machine *machine = &topology->machine;
-    uint32_t *neighbours = GT_NEW(&machine->arena, uint32_t, topology->vertex_count);
-    if (!neighbours)
+    struct totals *totals = GT_NEW(&machine->arena, struct totals, topology->vertex_count);
+    if (!totals)
         return GPUTOPO_NO_MEMORY;
     for (uint32_t i = 0; i < machine->links.count; i++) {
         const struct gt_fabric_link *link = machine->links.items[i];
@@ -152,8 +172,10 @@ gputopo_status gt_freeze_fabric_edges(gputopo_topology *topology)
         bool is_second_fabric =
             spec && spec->fabric_link && !own_link(machine, link->a, link->fabric);
         if (link->b->kind != GPUTOPO_VERTEX_NUMA_NODE && !is_second_fabric) {
-            neighbours[link->a->index]++;
-            neighbours[link->b->index]++;
+            totals[link->a->index].neighbours++;
+            totals[link->b->index].neighbours++;
+            totals[link->a->index].links += link->count;
+            totals[link->b->index].links += link->count;
         }
     }
     for (uint32_t i = 0; i < machine->links.count; i++) {
@@ -164,10 +186,10 @@ gputopo_status gt_freeze_fabric_edges(gputopo_topology *topology)
                 link->a->label, link->count + link->one_sided, link->fabric, link->b->label,
                 link->count);
         if (link->count || !link->one_sided)
-            GT_TRY(add_edge(topology, link, neighbours));
+            GT_TRY(add_edge(topology, link, totals));
     }
     for (uint32_t i = 0; i < topology->accelerator_count; i++)
-        GT_TRY(add_catalog_host_link(topology, topology->vertices[i], neighbours));
-    note_missing_fabric(topology, neighbours);
+        GT_TRY(add_catalog_host_link(topology, topology->vertices[i], totals));
+    note_missing_fabric(topology, totals);
     return GPUTOPO_OK;
 }

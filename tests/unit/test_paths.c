@@ -78,6 +78,16 @@ static void xgmi_forwards_over_the_widest_route(void **state)
     gputopo_close(topology);
 }
 
+static void an_unnamed_gpu_gets_a_link_that_fits_its_count(void **state)
+{
+    (void)state;
+    gputopo_topology *topology =
+        open_json("{'schema':1,'devices':[{'label':'A','kind':'gpu'},{'label':'B','kind':'gpu'}],"
+                  "'fabric_links':[{'a':'A','b':'B','fabric':'NVLink','count':18}]}");
+    assert_true(has_note(topology, "taken to be NVLink 4"));
+    gputopo_close(topology);
+}
+
 static void a_link_counts_at_its_lower_end(void **state)
 {
     (void)state;
@@ -197,6 +207,7 @@ int main(void)
         cmocka_unit_test(a_fabric_hides_the_pcie_path_but_keeps_it),
         cmocka_unit_test(nvlink_does_not_forward),
         cmocka_unit_test(xgmi_forwards_over_the_widest_route),
+        cmocka_unit_test(an_unnamed_gpu_gets_a_link_that_fits_its_count),
         cmocka_unit_test(a_link_counts_at_its_lower_end),
         cmocka_unit_test(unknown_locality_stays_unknown),
         cmocka_unit_test(a_printed_cell_wins_over_the_tree),

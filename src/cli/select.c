@@ -1,0 +1,138 @@
+/* The best accelerators for a job, out of the free ones. */
+#include <gputopo/select.h>
+
+#include "cli/cli.h"
+
+static gputopo_select_request read_request(void)
+{
+    gputopo_select_request request = {.size = sizeof request};
+    if (cli_value("--nodes"))
+        cli_fail("--nodes needs a cluster file, which `gputopo cluster merge` makes; for "
+                 "accelerators of one machine, give -n");
+    if (!cli_value("-n"))
+        cli_fail("select needs -n, the number of accelerators");
+    request.count = cli_number("-n", 1, UINT32_MAX - 1, 0);
+    if (cli_value("--free"))
+        request.free_devices = cli_device_list(cli_value("--free"), &request.free_count);
+    else
+        request.flags |= GPUTOPO_SELECT_ALL_FREE;
+    if (cli_value("--require"))
+        request.required = cli_device_list(cli_value("--require"), &request.required_count);
+    if (cli_value("--free-nics"))
+        request.nics = cli_device_list(cli_value("--free-nics"), &request.nic_count);
+    else if (cli_value("--with-nics"))
+        request.flags |= GPUTOPO_SELECT_COMPUTE_NICS;
+    if (cli_value("--inaccessible"))
+        request.flags |= GPUTOPO_SELECT_INACCESSIBLE;
+    return request;
+}
+
+static bool wants_nics(void)
+{
+    return cli_value("--with-nics") || cli_value("--free-nics");
+}
+
+static const char *nic_name(uint32_t nic)
+{
+    if (nic == GPUTOPO_NONE)
+        return NULL;
+    gputopo_device_info info = cli_device_info(nic);
+    return info.name ? info.name : info.label;
+}
+
+static void write_json(const gputopo_selection_info *chosen)
+{
+    cJSON *json = cli_json(), *devices = cli_json_array(json, "devices");
+    cJSON *bus_ids = cli_json_array(json, "bus_ids"), *uuids = cli_json_array(json, "uuids");
+    cJSON *ring = cli_json_array(json, "ring");
+    cJSON *nics = wants_nics() ? cli_json_array(json, "nics") : NULL;
+    for (uint32_t i = 0; i < chosen->count; i++) {
+        gputopo_device_info info = cli_device_info(chosen->devices[i]);
+        cli_json_id(devices, NULL, chosen->devices[i]);
+        cli_json_string(bus_ids, NULL, info.bus_id);
+        cli_json_string(uuids, NULL, info.uuid);
+        cli_json_id(ring, NULL, chosen->ring[i]);
+        if (nics)
+            cli_json_string(nics, NULL, nic_name(chosen->nics[i]));
+    }
+    cli_json_figure(json, "gb_per_s", chosen->ring_bandwidth / 1e9);
+    cli_json_number(json, "pair_gb_per_s", chosen->pair_bandwidth / 1e9);
+    cli_json_number(json, "left_gb_per_s", chosen->left_bandwidth / 1e9);
+    cli_json_bool(json, "proved", chosen->is_proved);
+}
+
+static void print_ring(const gputopo_selection_info *chosen)
+{
+    cli_print("\nRing: %s", cli_vertex_label(chosen->ring[0]));
+    for (uint32_t i = 0; i < chosen->count; i++) {
+        uint32_t from = chosen->ring[i], to = chosen->ring[(i + 1) % chosen->count];
+        const char *path = "NA";
+        cli_known(gputopo_path_label(cli_topology(), from, to, &path));
+        cli_print(" -%s-> %s", path, cli_vertex_label(to));
+    }
+    if (chosen->ring_bandwidth > 0)
+        cli_print("\nRate: %.1f GB/s on each step, all at once\n", chosen->ring_bandwidth / 1e9);
+    else
+        cli_print("\nRate: not known\n");
+}
+
+/* The first line is the bare list, for scripts. */
+static void print_choice(const gputopo_selection_info *chosen)
+{
+    for (uint32_t i = 0; i < chosen->count; i++)
+        cli_print("%u%s", chosen->devices[i], i + 1 < chosen->count ? "," : "\n\n");
+    for (uint32_t i = 0; i < chosen->count; i++) {
+        gputopo_device_info info = cli_device_info(chosen->devices[i]);
+        const char *facts[] = {info.bus_id, info.uuid, nic_name(chosen->nics[i])};
+        cli_print("%-5s", info.label);
+        for (size_t j = 0; j < CLI_COUNT(facts); j++)
+            if (facts[j])
+                cli_print("  %s", facts[j]);
+        cli_print("\n");
+    }
+    if (chosen->count > 1)
+        print_ring(chosen);
+}
+
+static int run(void)
+{
+    if (cli_source_is_cluster())
+        return cli_cluster_select();
+    gputopo_select_request request = read_request();
+    gputopo_selection_info chosen = {.size = sizeof chosen};
+    gputopo_selection *selection;
+    cli_check(gputopo_select(cli_topology(), &request, &selection));
+    cli_check(gputopo_selection_get(selection, &chosen));
+    if (!chosen.is_proved)
+        cli_note("This is the best set found, but it is not proved best: there are too many sets "
+                 "to try, or some pair's rate is not known.");
+    if (wants_nics() && chosen.nics[0] == GPUTOPO_NONE)
+        cli_note("There is no usable NIC to hand out.");
+    if (cli_wants_json())
+        write_json(&chosen);
+    else
+        print_choice(&chosen);
+    gputopo_selection_close(selection);
+    return CLI_DONE;
+}
+
+const struct cli_command cli_select = {
+    .name = "select",
+    .operands = "-n K",
+    .summary = "the best K of the free accelerators, or the best nodes of a cluster",
+    .examples = "  gputopo select -n 4 --free 0-2,4,5 -i dgx-1\n"
+                "  gputopo select -n 2 --require GPU3 --with-nics --fmt json\n"
+                "  gputopo select --nodes 8 -i cluster.json\n",
+    .options =
+        (const struct cli_option[]){
+            {"-n", "K", "how many accelerators"},
+            {"--nodes", "N", "how many nodes, of a cluster file"},
+            {"--free", "LIST", "choose among these, not among all"},
+            {"--require", "LIST", "these must be chosen"},
+            {"--with-nics", NULL, "also give each accelerator a near NIC"},
+            {"--free-nics", "LIST", "the same, out of these NICs"},
+            {"--inaccessible", NULL, "also choose accelerators that this process may not use"},
+            {0},
+        },
+    .run = run,
+};

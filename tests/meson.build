@@ -25,6 +25,10 @@ test_needs = [gputopo_command, examples]
 if import('fs').exists('drivers/meson.build')
   subdir('drivers')
 endif
+subdir('robust')
+if get_option('fuzz')
+  subdir('fuzz')
+endif
 
 pytest = find_program('pytest-3', 'pytest', required: get_option('tests'))
 if pytest.found()

@@ -1,5 +1,6 @@
 """The `gputopo` fixture, which runs the built command."""
 
+import hashlib
 import json
 import os
 import subprocess
@@ -8,6 +9,19 @@ from pathlib import Path
 import pytest
 
 BUILD = Path(os.environ.get("GPUTOPO_BUILD", Path(__file__).parents[2] / "build")).resolve()
+LARGEST_SEED = 64 * 1024
+
+
+def save_seeds(args, stdin):
+    """Keeps the command's inputs in $GPUTOPO_SEED_DIR, for tests/fuzz/run to start from."""
+    folder = os.environ.get("GPUTOPO_SEED_DIR")
+    if not folder:
+        return
+    files = [Path(arg) for arg in map(str, args) if os.path.isfile(arg)]
+    small = [file for file in files if file.stat().st_size <= LARGEST_SEED]
+    for data in [stdin, *(file.read_bytes() for file in small if os.access(file, os.R_OK))]:
+        if data and len(data) <= LARGEST_SEED:
+            Path(folder, hashlib.sha1(data).hexdigest()).write_bytes(data)
 
 
 class Command:
@@ -17,9 +31,11 @@ class Command:
 
     def run(self, *args, stdin="", env=None):
         """The finished process, whatever its status. `stdin` is text or bytes."""
+        stdin = stdin.encode() if isinstance(stdin, str) else stdin
+        save_seeds(args, stdin)
         done = subprocess.run(
             [self.path, *map(str, args)],
-            input=stdin.encode() if isinstance(stdin, str) else stdin,
+            input=stdin,
             env={**os.environ, **(env or {})},
             capture_output=True,
             timeout=60,

@@ -39,8 +39,15 @@ PRIORS = {
     "host_memory_efficiency": 0.8,
 }
 FITTED_LINKS = ("PCIe", "NVLink", "xGMI")
-# Most A100 pairs fall short of the rate that the last pairs of the same run reach.
-HELD = {("NVLink 3", "switched_duplex")}
+# These keep their shipped values, for the reasons in data/copies.json. They are fitted like the
+# rest whenever a host is left out, so that nothing of that host reaches its own test.
+HELD = {
+    ("NVLink 3", "switched_duplex"),
+    ("Intel with UPI", "socket_peer_share"),
+    ("PCIe 1 to 3", "read_share"),
+    ("PCIe 2", "efficiency"),
+    ("NVIDIA Kepler to Pascal", "staged_duplex"),
+}
 PULL = 0.06  # of the prior: slight beside one host's points
 SMOOTH = 0.02  # errors above this count by their size, so that outliers weigh little
 WILD = 0.5  # a point this far off is of other hardware than stated: it is scored, but not fitted
@@ -90,7 +97,7 @@ def shipped_values() -> Values:
         for row in (row for rows in tables.values() if isinstance(rows, list) for row in rows):
             if file == "copies.json" or row["family"] in FITTED_LINKS:
                 for key in PRIORS:
-                    if key in row and (row["name"], key) not in HELD:
+                    if key in row:
                         values[Constant(file, row["name"], key)] = row[key]
     return values
 
@@ -181,10 +188,11 @@ class Linearized:
     def fit(self, left_out: str = "") -> Values:
         rows = [(dict(s), e, w) for (host, s, e), w in self.rows.items() if host != left_out]
         priors = {c: math.log(PRIORS[c.key] / value) for c, value in self.shipped.items()}
-        shifts = dict(priors)
+        free = [c for c in priors if left_out or (c.row, c.key) not in HELD]
+        shifts = {c: prior if c in free else 0.0 for c, prior in priors.items()}
         errors = [e - sum(shifts[c] * slope for c, slope in s.items()) for s, e, _ in rows]
         touched = {c: [i for i, row in enumerate(rows) if c in row[0]] for c in shifts}
-        for constant in list(shifts) * 300:
+        for constant in free * 300:
             push, stiffness = PULL * (priors[constant] - shifts[constant]), PULL
             for i in touched[constant]:
                 slope, weight = rows[i][0][constant], rows[i][2] / math.hypot(errors[i], SMOOTH)
@@ -262,7 +270,8 @@ def report_calibration(gputopo: Path, points: list[Point], before: Answers, scra
 
 
 def fit_and_leave_out(tree: Path, points: list[Point], write: bool) -> None:
-    shutil.copytree(ROOT, tree, ignore=shutil.ignore_patterns(".*", "build*"))
+    unwanted = [".*", *(folder.parent.name for folder in ROOT.glob("*/meson-private"))]
+    shutil.copytree(ROOT, tree, ignore=shutil.ignore_patterns(*unwanted))
     output("meson", "setup", tree / "build", tree, "--buildtype=debug")
     model = Linearized(tree, points)
     fitted = model.fit()

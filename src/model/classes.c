@@ -54,6 +54,7 @@ static struct gt_host_row host_of(const gputopo_topology *topology)
     host.peer_share = GT_FIGURE(host, row, peer_share);
     host.socket_peer_share = GT_FIGURE(host, row, socket_peer_share);
     host.staged_duplex = GT_FIGURE(host, row, staged_duplex);
+    host.host_memory_efficiency = GT_FIGURE(host, row, host_memory_efficiency);
     return host;
 }
 
@@ -101,7 +102,7 @@ static double node_memory(const gputopo_topology *topology, const struct gt_vert
                                    node->numa.package != GPUTOPO_NONE &&
                                    !other->numa.is_memory_only);
     }
-    return topology->cpu->memory_gb_per_s * 1e9 * gt_common_rows->host_memory_efficiency / parts;
+    return topology->cpu->memory_gb_per_s * 1e9 * topology->model->host.host_memory_efficiency / parts;
 }
 
 static gputopo_answer pcie_peers_of(const struct gt_vertex *device)
@@ -188,11 +189,11 @@ gputopo_status gt_model_classify(gputopo_topology *topology, struct gt_model *mo
     model->ends = GT_NEW(arena, struct gt_end, end_count);
     if (arena->failed)
         return GPUTOPO_NO_MEMORY;
+    model->host = host_of(topology);
     for (uint32_t i = 0; i < end_count; i++)
         classify_end(topology, model, i);
     for (uint32_t i = 0; i < topology->edges.count; i++)
         classify_edge(topology, model, i);
-    model->host = host_of(topology);
     model->is_one_socket = has_one_socket(topology, model);
     return GPUTOPO_OK;
 }

@@ -31,6 +31,7 @@ struct gt_host_row {
     double socket_peer_share; /* and through two */
     bool no_peers_across_sockets;
     double staged_duplex; /* with several sockets */
+    double host_memory_efficiency;
     const char *evidence;
 };
 
@@ -55,7 +56,6 @@ struct gt_common_row {
     double staged_chunk_gb_per_s; /* a chunk's size over the time lost in handing it on */
     double shared_uplink_share;
     double shared_uplink_duplex;
-    double host_memory_efficiency;
     double port_efficiency;
     double link_efficiency; /* of a link that the catalog lacks */
     double fabric_switch_us;

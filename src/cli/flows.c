@@ -51,7 +51,8 @@ static int run(void)
     int width = widest_label(from, 2 * count);
     double total = 0;
     if (!list)
-        cli_print("%-*s  %-*s  %8s  %8s  Bottleneck\n", width, "From", width, "To", "GB/s", "Alone");
+        cli_print("%-*s  %-*s  %8s  %8s  Bottleneck\n", width, "From", width, "To", "GB/s",
+                  "Alone");
     for (uint32_t i = 0; i < count; i++) {
         double alone = cli_copy(from[i], to[i], flags).bandwidth;
         total += flows[i].bandwidth;

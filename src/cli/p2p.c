@@ -156,8 +156,9 @@ static void print_table(const struct table *table, bool enabled)
 
 static void print_connectivity(void)
 {
-    print_head("1: the two have peer access, so each can write to the other's memory. 0: they do not.",
-               "P2P Connectivity Matrix", "D\\D", 5);
+    print_head(
+        "1: the two have peer access, so each can write to the other's memory. 0: they do not.",
+        "P2P Connectivity Matrix", "D\\D", 5);
     for (uint32_t a = 0; a < count(); a++) {
         cli_print("%6u", a);
         for (uint32_t b = 0; b < count(); b++)
@@ -168,9 +169,10 @@ static void print_connectivity(void)
 
 static void print_host(void)
 {
-    cli_print("\nEach device alone, with pinned memory on its own NUMA node; both ways is the sum.\n"
-              "Host Copies (GB/s)\n%6s",
-              "Device");
+    cli_print(
+        "\nEach device alone, with pinned memory on its own NUMA node; both ways is the sum.\n"
+        "Host Copies (GB/s)\n%6s",
+        "Device");
     for (size_t i = 0; i < CLI_COUNT(host_columns); i++)
         cli_print(" %12s", host_columns[i].title);
     for (uint32_t device = 0; device < count(); device++) {

@@ -140,7 +140,8 @@ static void print_route(const struct story *story)
         here = edge.a == here ? edge.b : edge.a;
         cli_print("  %zu. ", i + 1);
         print_hop(&edge, here);
-        cli_print("%s\n", here == story->copy.staging_node ? "; into its memory and out again" : "");
+        cli_print("%s\n",
+                  here == story->copy.staging_node ? "; into its memory and out again" : "");
     }
 }
 

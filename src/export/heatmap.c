@@ -177,8 +177,9 @@ static void lay_out(struct sheet *sheet)
                                                    : (struct gt_svg_point){14, 14};
     sheet->labels.x = 36;
     for (uint32_t i = 0; i < sheet->count; i++)
-        sheet->labels.x = fmax(
-            sheet->labels.x, gt_svg_text_width(small_font, sheet->topology->vertices[i]->label) + 6);
+        sheet->labels.x =
+            fmax(sheet->labels.x,
+                 gt_svg_text_width(small_font, sheet->topology->vertices[i]->label) + 6);
     sheet->labels.y = sheet->labels.x > sheet->cell.x ? sheet->labels.x : 16;
     sheet->panel.x = sheet->labels.x + fmax(sheet->count * sheet->cell.x, LEAST_PANEL_WIDTH);
     sheet->panel.y = CAPTION + sheet->labels.y + sheet->count * sheet->cell.y + LEGEND;

@@ -98,11 +98,12 @@ static double node_memory(const gputopo_topology *topology, const struct gt_vert
     uint32_t parts = 0;
     for (uint32_t i = 0; i < topology->machine.numa_count && parts < MOST_PARTS; i++) {
         const struct gt_vertex *other = topology->vertices[topology->device_count + i];
-        parts += other == node || (other->numa.package == node->numa.package &&
-                                   node->numa.package != GPUTOPO_NONE &&
-                                   !other->numa.is_memory_only);
+        parts +=
+            other == node || (other->numa.package == node->numa.package &&
+                              node->numa.package != GPUTOPO_NONE && !other->numa.is_memory_only);
     }
-    return topology->cpu->memory_gb_per_s * 1e9 * topology->model->host.host_memory_efficiency / parts;
+    return topology->cpu->memory_gb_per_s * 1e9 * topology->model->host.host_memory_efficiency /
+           parts;
 }
 
 static gputopo_answer pcie_peers_of(const struct gt_vertex *device)

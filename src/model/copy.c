@@ -5,7 +5,7 @@
 
 /* One stretch of a copy, with no stop in host memory. */
 struct leg {
-    double rate; /* that its edges allow */
+    double rate;  /* that its edges allow */
     uint32_t cpu; /* the first host bridge or NUMA node on it, or GPUTOPO_NONE */
     bool crosses_sockets;
 };

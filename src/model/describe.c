@@ -42,7 +42,7 @@ void gt_copy_fill_info(const gputopo_topology *topology, const struct gt_copy *c
 }
 
 static bool estimate(const gputopo_topology *topology, uint32_t from, uint32_t to, uint32_t flags,
-                      bool measured, gputopo_copy_info *out)
+                     bool measured, gputopo_copy_info *out)
 {
     bool (*plan)(const gputopo_topology *, uint32_t, uint32_t, bool, struct gt_copy *) =
         measured ? gt_copy_plan : gt_copy_plan_unmeasured;

@@ -108,10 +108,12 @@ static void bad_requests_are_refused(void **state)
     assert_fails(gputopo_flows(topology, &good, &bad, 1, 0, &set), GPUTOPO_INVALID_ARGUMENT, "999");
     assert_null(set);
     assert_fails(gputopo_flows(topology, &nic, &nic, 1, 0, &set), GPUTOPO_UNKNOWN, "NIC0");
-    assert_fails(gputopo_flows(topology, NULL, &good, 1, 0, &set), GPUTOPO_INVALID_ARGUMENT, "NULL");
+    assert_fails(gputopo_flows(topology, NULL, &good, 1, 0, &set), GPUTOPO_INVALID_ARGUMENT,
+                 "NULL");
     assert_fails(gputopo_flows(topology, &good, &good, 1, GPUTOPO_COPY_BOTH_WAYS, &set),
                  GPUTOPO_INVALID_ARGUMENT, "flag");
-    assert_fails(gputopo_flows(topology, &good, &good, 65537, 0, &set), GPUTOPO_OVER_LIMIT, "65536");
+    assert_fails(gputopo_flows(topology, &good, &good, 65537, 0, &set), GPUTOPO_OVER_LIMIT,
+                 "65536");
     assert_ok(gputopo_flows(topology, NULL, NULL, 0, 0, &set));
     assert_fails(gputopo_flow_get(set, 0, &copy), GPUTOPO_INVALID_ARGUMENT, "flow");
     gputopo_flows_close(set);

@@ -13,11 +13,12 @@ static gputopo_topology *open_measured(const char *measurements, const gputopo_o
 {
     char json[2048];
     gputopo_topology *topology;
-    snprintf(json, sizeof json,
-             "{'schema': 1, 'numa_nodes': [{'id': 0}], 'pcie_switches': [{'label': 'S', 'parent': "
-             "'NUMA0'}], 'devices': [" GPU(0) "," GPU(1) "," GPU(2) "," GPU(3) "],"
-             "'measurements': [%s]}",
-             measurements);
+    snprintf(
+        json, sizeof json,
+        "{'schema': 1, 'numa_nodes': [{'id': 0}], 'pcie_switches': [{'label': 'S', 'parent': "
+        "'NUMA0'}], 'devices': [" GPU(0) "," GPU(1) "," GPU(2) "," GPU(3) "],"
+                                                                          "'measurements': [%s]}",
+        measurements);
     assert_ok(try_open_json(json, options, &topology));
     return topology;
 }
@@ -75,8 +76,8 @@ static void measuring_some_pairs_corrects_the_like_ones_only(void **state)
 static void one_faulty_gpu_does_not_drag_the_rest(void **state)
 {
     (void)state;
-    gputopo_topology *topology = open_measured(
-        COPY(0, 1, 6) "," COPY(0, 2, 6) "," COPY(3, 0, 6) "," COPY(1, 2, 25), NULL);
+    gputopo_topology *topology =
+        open_measured(COPY(0, 1, 6) "," COPY(0, 2, 6) "," COPY(3, 0, 6) "," COPY(1, 2, 25), NULL);
     assert_near(get(topology, 2, 3, 0).bandwidth, 25e9, 1e-9);
     assert_near(get(topology, 0, 1, 0).bandwidth, 6e9, 1e-9);
     assert_int_equal(get(topology, 0, 1, 0).limit, GPUTOPO_LIMIT_MEASURED);

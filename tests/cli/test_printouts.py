@@ -424,6 +424,9 @@ def test_unknown_columns_are_left_out(topo):
         [None] * 2,
     )
     assert has_note(result, "unknown headings")
+    result = topo(pair("PHB", [*HEADINGS[:2], "Slot"], ["\t1\t3", "\t1\t4"]))
+    assert column(result, "cpu_affinity") == [None] * 2
+    assert column(result, "numa_node") == [1, 1]
 
 
 def test_an_unknown_vendor_keeps_its_labels(topo):

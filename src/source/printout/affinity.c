@@ -135,6 +135,9 @@ static gputopo_status store_all(struct gt_printout *printout, const struct gt_ta
 {
     uint32_t columns[GT_MAX_HEADINGS], column = table->leading_count;
     uint32_t spare = table->heading_count - column - values->count;
+    bool has_gap = spare > 0;
+    /* The last value may belong under a heading that we do not know. */
+    spare += table->has_unknown_headings && values->words[0].delimiters;
     for (uint32_t i = 0; i < values->count; i++) {
         struct gt_word value = values->words[i];
         if (spare && (i ? value.delimiters > 1 : skips_first(printout, table, last_cell, value))) {
@@ -143,9 +146,10 @@ static gputopo_status store_all(struct gt_printout *printout, const struct gt_ta
         }
         columns[i] = column++;
     }
-    bool has_gap = table->leading_count + values->count < table->heading_count;
     /* Backwards, since the memory node tells how to read a list of nodes. */
     for (uint32_t i = values->count; i-- > 0;) {
+        if (columns[i] == table->heading_count)
+            continue;
         if (has_gap && row->node == GPUTOPO_NONE && has_swallowed_digit(values->words[i]))
             gt_machine_note(printout->machine, "Some CPU lists have run into the next column, so "
                                                "those affinities are left unknown.");

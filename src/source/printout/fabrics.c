@@ -60,7 +60,7 @@ static bool counts_need_switch(const struct island *island, const struct gt_row 
     const struct gt_device_row *model =
         name ? gt_catalog_match_device(catalog, name, &matches) : NULL;
     uint32_t own = links_of(island, model);
-    if (own)
+    if (model && own)
         return sum > own || (widest == own && !model->fabric_is_optional);
     /* Without a model: could any share out its links so, with at most one peer out of sight? */
     bool fits_mesh = false, fits_switch = false, fits_at_all = false;

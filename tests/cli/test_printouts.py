@@ -384,6 +384,12 @@ def test_other_facts_from_the_lines_around(snapshot):
     assert column(machine, "uuid") == ["GPU-0a-1", "GPU-1b-2", None]
 
 
+def test_names_are_sought_in_a_limited_number_of_lines(topo):
+    result = topo(pair("PHB") + "GPU 0: busy\n" * 4096 + "GPU 0: Tesla T4\n")
+    assert column(result, "model") == [None, None]
+    assert has_note(result, "Only the first 4096 lines")
+
+
 def test_npu_smi(topo):
     rows = ["X HCCS PHB", "HCCS X NA", "PHB NA X"]
     text = table("NPU3 NPU5 NIC0", rows, HEADINGS[:1], ["96-119", "0-23"])
@@ -403,6 +409,7 @@ def test_xpu_smi_counts_lanes(topo, snapshot):
     """
     assert column(topo(text), "label") == ["GPU 0/0", "GPU 0/1", "GPU 1/0"]
     assert topo(text)["paths"][2] == ["XL*", "XL8", "X"]
+    assert has_note(topo(text), "XL* pairs go through another device")
     links = snapshot(text)["fabric_links"]
     assert [(link["fabric"], link.get("count")) for link in links] == [
         ("MDF", None),

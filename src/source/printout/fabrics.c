@@ -179,6 +179,19 @@ static gputopo_status link_fabric(struct gt_printout *printout, const char *fabr
     return GPUTOPO_OK;
 }
 
+static void note_label(struct gt_machine *machine, const struct gt_cell *cell)
+{
+    if (cell->term && cell->term->is_indirect)
+        gt_machine_note(machine,
+                        "%s pairs go through another device, by a route that the matrix does not "
+                        "give; their routes and rates are those of PCIe.",
+                        cell->printed);
+    else if (cell->label.fabric && !gt_catalog_fabric(cell->label.fabric))
+        gt_machine_note(machine,
+                        "The label %s is not known; it is kept, and taken for a direct link.",
+                        cell->printed);
+}
+
 gputopo_status gt_printout_build_fabrics(struct gt_printout *printout)
 {
     struct gt_cell *const *kinds = printout->matrix->kinds.items;
@@ -187,10 +200,7 @@ gputopo_status gt_printout_build_fabrics(struct gt_printout *printout)
         for (uint32_t earlier = 0; fabric && earlier < i; earlier++)
             if (kinds[earlier]->label.fabric == fabric)
                 fabric = NULL;
-        if (fabric && !gt_catalog_fabric(fabric) && !kinds[i]->term)
-            gt_machine_note(printout->machine,
-                            "The label %s is not known; it is kept, and taken for a direct link.",
-                            fabric);
+        note_label(printout->machine, kinds[i]);
         if (fabric)
             GT_TRY(link_fabric(printout, fabric));
     }

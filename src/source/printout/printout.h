@@ -9,7 +9,7 @@
 enum {
     GT_MAX_CELL_KINDS = 64, /* different cells in one table */
     GT_MAX_TABLES = 256,
-    GT_MAX_STATEMENTS = 16384, /* lines about single devices that are looked at */
+    GT_MAX_STATEMENTS = 4096, /* lines about single devices that are looked at */
     GT_MAX_HEADINGS = 4
 };
 

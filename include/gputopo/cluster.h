@@ -187,7 +187,8 @@ GPUTOPO_API gputopo_status gputopo_cluster_select(const gputopo_cluster *cluster
                                                   const uint32_t *free_nodes, size_t free_count,
                                                   uint32_t count, uint32_t flags, uint32_t *nodes);
 
-/* The cluster file, which every later release opens. `flags` must be 0. GPUTOPO_NO_MEMORY. */
+/* The cluster file, which every later release opens. `flags` must be 0. GPUTOPO_OVER_LIMIT,
+ * GPUTOPO_NO_MEMORY. */
 GPUTOPO_API gputopo_status gputopo_export_cluster(const gputopo_cluster *cluster, uint32_t flags,
                                                   char **out);
 

@@ -96,9 +96,9 @@ static void print_type(const gputopo_cluster *cluster, uint32_t index)
     cli_print("  %-14s%u%s%s\n", "Accelerators:", accelerators, first.model ? " x " : "",
               first.model ? first.model : "");
     if (type.injection_bandwidth > 0)
-        cli_print("  %-14s%.1f GB/s per node, from %u %s NICs of up to %g Gb/s\n", "Injection:",
+        cli_print("  %-14s%.1f GB/s per node, from %u %s NIC%s of up to %g Gb/s\n", "Injection:",
                   type.injection_bandwidth / 1e9, type.nic_count, gputopo_network_name(type.network),
-                  type.nic_rate * 8e-9);
+                  type.nic_count == 1 ? "" : "s", type.nic_rate * 8e-9);
     else
         cli_print("  %-14snot known\n", "Injection:");
     if (type.difference)

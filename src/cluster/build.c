@@ -10,21 +10,32 @@ enum {
     HOST_LIST_IN_A_NOTE = 120
 };
 
+static gputopo_status check_room(const gputopo_cluster *cluster, const gputopo_topology *machine)
+{
+    size_t pairs = (size_t)machine->device_count * machine->device_count;
+    for (uint32_t i = 0; i < cluster->types.count; i++) {
+        size_t devices = cluster->types.items[i].machine->device_count;
+        pairs += devices * devices;
+    }
+    if (cluster->types.count == GT_MAX_NODE_TYPES || pairs > GT_MAX_TYPE_PAIRS)
+        return gt_fail(GPUTOPO_OVER_LIMIT,
+                       "more than the limit of %d different machines, or of %d pairs of devices in them",
+                       GT_MAX_NODE_TYPES, GT_MAX_TYPE_PAIRS);
+    return GPUTOPO_OK;
+}
+
 gputopo_status gt_cluster_add_type(gputopo_cluster *cluster, const char *name,
                                    const gputopo_topology *machine, gputopo_topology *owned)
 {
-    bool has_room = cluster->types.count < GT_MAX_NODE_TYPES;
-    const char *copy = gt_arena_string(&cluster->arena, name);
-    struct gt_node_type *type =
-        has_room && copy ? GT_APPEND(&cluster->arena, cluster->types) : NULL;
-    if (type) {
-        *type = (struct gt_node_type){.name = copy, .machine = machine, .owned = owned};
-        return GPUTOPO_OK;
+    gputopo_status status = check_room(cluster, machine);
+    const char *copy = status == GPUTOPO_OK ? gt_arena_string(&cluster->arena, name) : NULL;
+    struct gt_node_type *type = copy ? GT_APPEND(&cluster->arena, cluster->types) : NULL;
+    if (!type) {
+        gputopo_close(owned);
+        return status == GPUTOPO_OK ? GPUTOPO_NO_MEMORY : status;
     }
-    gputopo_close(owned);
-    return has_room ? GPUTOPO_NO_MEMORY
-                    : gt_fail(GPUTOPO_OVER_LIMIT, "more than the limit of %d different machines",
-                              GT_MAX_NODE_TYPES);
+    *type = (struct gt_node_type){.name = copy, .machine = machine, .owned = owned};
+    return GPUTOPO_OK;
 }
 
 gputopo_status gt_cluster_add_node(gputopo_cluster *cluster, const char *name, uint32_t type)

@@ -13,6 +13,7 @@ enum {
     GT_MAX_NODES = 1 << 17,
     GT_MAX_CLUSTER_DEVICES = 1 << 21,
     GT_MAX_NODE_TYPES = 512,
+    GT_MAX_TYPE_PAIRS = 1 << 23, /* pairs of devices in all the different machines together */
     GT_MAX_SWITCHES = 1 << 17,
     GT_MAX_TIERS = 16,
     GT_MAX_NODE_NICS = 1024,

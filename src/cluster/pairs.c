@@ -160,7 +160,7 @@ gputopo_status gputopo_cluster_route(const gputopo_cluster *cluster, uint32_t fr
                                      uint32_t *switches, size_t *switch_count)
 {
     struct ends ends;
-    uint32_t route[2 * GT_MAX_TIERS + 3], length = 0;
+    uint32_t route[2 * GT_MAX_TIERS], length = 0;
     GT_TRY(find_ends(cluster, from, to, switch_count, &ends));
     if (!share_node(&ends) && !share_fabric(&ends)) {
         const struct gt_switch *all = cluster->switches.items;

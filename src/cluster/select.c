@@ -182,8 +182,8 @@ static uint32_t narrow_to_switch(struct picker *picker, const uint32_t *is_allow
     return best;
 }
 
-/* How many of a sorted pool's groups under a switch it takes to hold `needed`, for every switch:
- * `enough` is set where that is no more than in the whole cluster. */
+/* Sets `enough` for each switch under which as few of the sorted pool's groups hold `needed` nodes
+ * as in the whole cluster. */
 static void mark_fewest_groups(const struct picker *picker, uint32_t needed, uint32_t *held,
                                uint32_t *used, uint32_t *enough)
 {

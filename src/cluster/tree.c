@@ -160,6 +160,8 @@ gputopo_status gt_cluster_finish_tree(gputopo_cluster *cluster, struct gt_arena 
             ordering.places[ordering.old[i].parent].first_child = i + 1;
         }
     place_switch(&ordering, top, GPUTOPO_NONE, 0);
+    if (ordering.sorted[0].tier > GT_MAX_TIERS)
+        return gt_fail(GPUTOPO_OVER_LIMIT, "more than the limit of %d tiers, with the top", GT_MAX_TIERS);
     cluster->switches.items = ordering.sorted;
     cluster->switches.count = cluster->switches.capacity = ordering.count;
 

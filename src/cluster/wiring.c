@@ -14,7 +14,7 @@ struct linker {
     uint32_t current; /* the switch whose lists are being read */
     GT_LIST(struct link) links;
     uint32_t absent_nodes;
-    bool has_parallel_links;
+    const char *listed_twice; /* the first node or switch that is under several switches */
 };
 
 static gputopo_status keep_list(struct gt_wiring *wiring, const char **list)
@@ -72,11 +72,12 @@ static uint32_t find_by_short_name(const gputopo_cluster *cluster, const char *n
     return gt_names_find(&cluster->node_names, host);
 }
 
-static void attach(struct linker *linker, uint32_t *parent)
+static void attach(struct linker *linker, const char *name, uint32_t *parent)
 {
     if (*parent == GPUTOPO_NONE)
         *parent = linker->current;
-    linker->has_parallel_links |= *parent != linker->current;
+    if (*parent != linker->current && !linker->listed_twice)
+        linker->listed_twice = gt_arena_string(&linker->wiring->arena, name);
 }
 
 static gputopo_status link_node(void *context, const char *name)
@@ -89,7 +90,7 @@ static gputopo_status link_node(void *context, const char *name)
     if (node == GPUTOPO_NONE)
         linker->absent_nodes++;
     else
-        attach(linker, &linker->cluster->nodes.items[node].leaf);
+        attach(linker, name, &linker->cluster->nodes.items[node].leaf);
     return GPUTOPO_OK;
 }
 
@@ -103,7 +104,7 @@ static gputopo_status link_switch(void *context, const char *name)
     if (!link)
         return GPUTOPO_NO_MEMORY;
     *link = (struct link){linker->current, lower};
-    attach(linker, &linker->cluster->switches.items[lower].parent);
+    attach(linker, name, &linker->cluster->switches.items[lower].parent);
     return GPUTOPO_OK;
 }
 
@@ -147,7 +148,7 @@ static gputopo_status check_heights(const struct linker *linker)
         }
     }
     for (uint32_t i = 0; i < wiring->switches.count; i++)
-        if (heights[i].tiers_below >= GT_MAX_TIERS + (uint32_t)wiring->switches.items[i].is_inferred)
+        if (heights[i].tiers_below >= GT_MAX_TIERS)
             return refuse_height(wiring, heights, i);
     return GPUTOPO_OK;
 }
@@ -165,10 +166,10 @@ static gputopo_status check_nodes(const struct linker *linker)
                         "Nodes that only Slurm's file names are left out (%u), and with them their "
                         "share of the uplinks.",
                         linker->absent_nodes);
-    if (linker->has_parallel_links)
+    if (linker->listed_twice)
         gt_cluster_note(cluster, true,
-                        "What is listed under several switches is kept under the first, which "
-                        "stands for them all.");
+                        "What is listed under several switches, as %s is, is kept under the first, "
+                        "which stands for them all.", linker->listed_twice);
     if (linker->wiring->is_blocks)
         gt_cluster_note(cluster, true,
                         "Slurm's blocks stand for switches here; the real ones may be wired "

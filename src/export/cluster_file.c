@@ -1,5 +1,6 @@
 /* The writer of cluster files. Every function that gives a bool gives false only if memory ran out. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/abi.h"
 #include "cluster/schema.h"
@@ -143,6 +144,28 @@ static bool write_machines(cJSON *root, const gputopo_cluster *cluster)
     return machines;
 }
 
+static size_t count_values(const cJSON *value)
+{
+    size_t count = value->child || !(cJSON_IsArray(value) || cJSON_IsObject(value)) ? 1 : 2;
+    for (const cJSON *item = value->child; item; item = item->next)
+        count += count_values(item);
+    return count;
+}
+
+/* A file that could not be opened again is not written. */
+static gputopo_status finish(cJSON *root, char **out)
+{
+    size_t values = count_values(root);
+    GT_TRY(gt_json_finish(root, out));
+    if (values <= GT_MAX_JSON_VALUES && strlen(*out) <= GT_MAX_INPUT_BYTES)
+        return GPUTOPO_OK;
+    free(*out);
+    *out = NULL;
+    return gt_fail(GPUTOPO_OVER_LIMIT,
+                   "the cluster file would pass the limit of %d MiB or of %d JSON values",
+                   GT_MAX_INPUT_BYTES >> 20, GT_MAX_JSON_VALUES);
+}
+
 gputopo_status gputopo_export_cluster(const gputopo_cluster *cluster, uint32_t flags, char **out)
 {
     GT_REQUIRE(out);
@@ -155,7 +178,7 @@ gputopo_status gputopo_export_cluster(const gputopo_cluster *cluster, uint32_t f
         write_notes(root, cluster) && write_network(root, &cluster->stated) &&
         write_switches(root, cluster) && write_domains(root, cluster) && write_nodes(root, cluster) &&
         write_machines(root, cluster))
-        return gt_json_finish(root, out);
+        return finish(root, out);
     cJSON_Delete(root);
     return gt_no_memory();
 }

@@ -7,7 +7,7 @@ enum {
     MOST_SWITCHES_APART = 12, /* in a cluster of so few, each has its own box */
     MOST_UNDER_A_BOX = 10,
     MOST_BOXES = 60,
-    NAME_LIST_BYTES = 28
+    NAME_LIST_BYTES = 40
 };
 
 struct sketcher {
@@ -80,20 +80,26 @@ static void add_line(struct gt_sketch_box *box, const char *line)
         box->lines[box->line_count++] = line;
 }
 
+static const char *name_of(const gputopo_cluster *cluster, uint32_t item, bool is_node)
+{
+    return is_node ? cluster->nodes.items[item].name : cluster->switches.items[item].name;
+}
+
+/* A host list, or where that is long, the first name and the last. */
 static const char *names_of(const struct sketcher *sketcher, const uint32_t *items, uint32_t count,
                             bool are_nodes)
 {
     const gputopo_cluster *cluster = sketcher->cluster;
     struct gt_text text = {0};
     struct gt_hostlist_writer writer = {&text};
-    uint32_t done = 0;
-    for (; done < count && text.length <= NAME_LIST_BYTES; done++)
-        gt_hostlist_put(&writer, are_nodes ? cluster->nodes.items[items[done]].name
-                                           : cluster->switches.items[items[done]].name);
+    for (uint32_t i = 0; i < count; i++)
+        gt_hostlist_put(&writer, name_of(cluster, items[i], are_nodes));
     gt_hostlist_end(&writer);
-    gt_text_puts(&text, done < count ? " …" : "");
     sketcher->arena->failed |= text.failed;
-    const char *names = gt_arena_string(sketcher->arena, text.data);
+    const char *names = count > 2 && text.length > NAME_LIST_BYTES
+                            ? gt_arena_printf(sketcher->arena, "%s … %s", name_of(cluster, items[0], are_nodes),
+                                              name_of(cluster, items[count - 1], are_nodes))
+                            : gt_arena_string(sketcher->arena, text.data);
     gt_text_release(&text);
     return names;
 }

@@ -40,7 +40,7 @@ struct layout {
     uint32_t count;
     struct gt_svg_rect *rects;
     uint32_t *depths;
-    struct column columns[GT_MAX_TIERS + 3];
+    struct column columns[GT_MAX_TIERS + 2]; /* the nodes' too, and an empty one */
     double right;
     double bottom;
 };

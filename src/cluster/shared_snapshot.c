@@ -7,11 +7,12 @@
 static bool is_speed_passing(const struct gt_vertex *vertex, const struct gt_edge *edge)
 {
     const struct gt_pcie_link *link = &vertex->link;
-    uint32_t top = link->limit.generation < link->port_limit.generation
-                       ? link->limit.generation
-                       : link->port_limit.generation;
-    if (!gt_link_idles_with(vertex) || (!link->current.generation && link->seen_rate == 0))
+    const struct gt_vertex *accelerator = gt_link_idles_with(vertex);
+    if (!accelerator || (!link->current.generation && link->seen_rate == 0))
         return false;
+    const struct gt_device_row *spec = accelerator->resolved.spec;
+    uint32_t own = link->limit.generation ? link->limit.generation : spec ? spec->pcie_gen : 0;
+    uint32_t top = own < link->port_limit.generation ? own : link->port_limit.generation;
     return edge->origin == GPUTOPO_ORIGIN_INFERRED ||
            (edge->origin == GPUTOPO_ORIGIN_REPORTED && edge->mode.generation == top);
 }

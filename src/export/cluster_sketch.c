@@ -232,9 +232,11 @@ static void gather_nodes(const struct sketcher *sketcher, uint32_t leaf, bool is
     for (uint32_t i = 0; i < ours->node_count; i++) {
         uint32_t index = cluster->node_order[ours->first_node + i];
         const struct gt_node *node = &cluster->nodes.items[index];
+        const struct gt_node_type *type = &cluster->types.items[node->type];
+        uint32_t look = type->difference ? node->type : type->usual_type;
         uint32_t size = cluster->domains.items[node->domain].node_count;
         bool is_apart = is_alone && size > 1 && size * (MOST_UNDER_A_BOX / 2) >= ours->node_count;
-        below->keys[below->count] = (uint64_t)(is_apart ? node->domain + 1 : 0) << 32 | node->type;
+        below->keys[below->count] = (uint64_t)(is_apart ? node->domain + 1 : 0) << 32 | look;
         below->items[below->count++] = index;
     }
 }

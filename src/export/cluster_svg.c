@@ -114,11 +114,18 @@ static void lay_out(struct layout *layout)
     place(layout, 0);
 }
 
+/* How many more outlines stand behind a box of several switches. */
+static uint32_t outlines_behind(const struct gt_sketch_box *box)
+{
+    return box->kind != GT_SKETCH_SWITCHES ? 0 : box->count > 2 ? 2 : box->count - 1;
+}
+
 static void draw_link(struct gt_text *svg, const struct layout *layout, uint32_t index)
 {
     const struct gt_sketch_box *box = &layout->boxes[index];
     const struct gt_svg_rect *from = &layout->rects[box->parent], *to = &layout->rects[index];
-    double start = from->x + from->width, turn = start + ELBOW;
+    double right = from->x + from->width, turn = right + ELBOW;
+    double start = right + outlines_behind(&layout->boxes[box->parent]) * STACK;
     struct gt_svg_point points[] = {{start, middle_of(from)},
                                     {turn, middle_of(from)},
                                     {turn, middle_of(to)},
@@ -134,8 +141,7 @@ static void draw_box(struct gt_text *svg, const struct gt_sketch_box *box, struc
 {
     struct gt_svg_pen pen = pens[box->kind];
     pen.is_dashed = box->is_inferred;
-    uint32_t behind = box->kind != GT_SKETCH_SWITCHES ? 0 : box->count > 2 ? 2 : box->count - 1;
-    for (uint32_t i = behind + 1; i--;)
+    for (uint32_t i = outlines_behind(box) + 1; i--;)
         gt_svg_box(svg,
                    (struct gt_svg_rect){rect.x + i * STACK, rect.y + i * STACK, rect.width, rect.height},
                    pen);

@@ -109,7 +109,7 @@ def test_a_node_whose_gpus_disagree_joins_no_domain(gputopo, site):
         (lambda s: part(s, "NIC3").update(gb_per_s=25), "runs at 200 Gb/s, not 400", 375),
         (lambda s: part(s, "NIC3").update(network="roce"), "is roce, not infiniband", 350),
         (lambda s: drop(s, "NIC3"), "is missing", 350),
-        (lambda s: drop(s, "GPU5"), "7 accelerators, not 8; GPU5 at ", 400),
+        (lambda s: drop(s, "GPU5"), "7 accelerators, not 8; GPU5 at ", 350),
         (lambda s: drop(s, *(f"GPU{i}" for i in range(8))), "0 accelerators, not 8", 400),
         (lambda s: part(s, "GPU1")["pcie"].update(current="1x8"), "GPU1 has PCIe 5 x8, not", 400),
         (lambda s: part(s, "SW0")["pcie"].update(current="3x16"), "a switch above GPU0", 400),

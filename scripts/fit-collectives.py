@@ -55,7 +55,6 @@ STARTS = {
     },
     "collective_factors": {
         "pair_share": (1, 0.1),
-        "pair_fill": (1, 0.7),
         "peer_hops": (1, 0.5),
         "send_least_share": (0.25, 0.3),
         "send_full_mib": (256, 0.3),
@@ -224,6 +223,8 @@ class Fit:
         self.cells = {k: pointer.contents for k, pointer in zip(constants, pointers)}
 
     def moved_by(self, constant: Constant, runs: list[Run]) -> list[Run]:
+        if constant.table == "collective_links":  # or they would absorb the networks' errors
+            runs = [run for run in runs if run.family != "network"]
         cell = self.cells[constant]
         value, before = cell.value, [run.predict() for run in runs]
         cell.value = value / 2

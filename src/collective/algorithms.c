@@ -45,7 +45,7 @@ static struct schedule begin(const gputopo_communicator *job, double hops)
     return (struct schedule){
         .latency_us = row->launch_us + hops * row->hop_us,
         .inside = GT_UNLIMITED,
-        .fill_us = row->fill_us * (job->inside.ranks == 2 ? GT_FACTORS.pair_fill : 1),
+        .fill_us = row->fill_us,
         .across = GT_UNLIMITED,
     };
 }
@@ -79,7 +79,7 @@ static struct schedule ring(const gputopo_communicator *job, gputopo_collective 
 }
 
 /* Two binary trees carry half each, up and down, so a group sends and receives the size twice. Two
- * groups send it once, but gain from that only where the NICs themselves are the limit. */
+ * groups send it once, but gain nothing from that where a CPU is the limit. */
 static void tree_across(const gputopo_communicator *job, struct schedule *plan)
 {
     if (job->groups == 1)
@@ -88,12 +88,9 @@ static void tree_across(const gputopo_communicator *job, struct schedule *plan)
     double levels = ceil(log2(job->groups));
     plan->latency_us += 2 * levels * across->row->hop_us;
     plan->bulk_us = levels * across->row->bulk_hop_us;
-    if (job->groups == 2)
-        plan->across = gt_pace_slower(gt_pace_times(across->wire, GT_FACTORS.tree_pair_share),
-                                      gt_pace_times(across->host, 0.5));
-    else
-        plan->across = gt_pace_times(gt_pace_slower(across->wire, across->host),
-                                     GT_FACTORS.tree_across_share / 2);
+    double share = job->groups == 2 ? GT_FACTORS.tree_pair_share : GT_FACTORS.tree_across_share / 2;
+    plan->across = gt_pace_slower(gt_pace_times(across->wire, share),
+                                  gt_pace_times(across->host, across->passes_cpu ? fmin(share, 0.5) : share));
 }
 
 static struct schedule tree(const gputopo_communicator *job)

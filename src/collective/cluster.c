@@ -137,6 +137,7 @@ static void count_group(struct survey *survey, const struct gt_inside *inside,
         across->wire = outlet->wire;
         survey->fewest_ports = *outlet;
     }
+    across->passes_cpu |= outlet->passes_cpu;
     across->host = gt_pace_slower(across->host, outlet->host);
     across->single = gt_pace_slower(across->single, outlet->single);
     across->exchange = gt_pace_slower(across->exchange, gt_pace_times(outlet->exchange, 1 / pairs));

@@ -47,6 +47,7 @@ struct gt_across {
     const struct gt_collective_network_row *row;
     struct gt_pace wire;     /* out of a group, by its NICs and the switches above */
     struct gt_pace host;     /* the same, by the way from its accelerators to those NICs */
+    bool passes_cpu;         /* that way leads through a host bridge or a TCP stack */
     struct gt_pace single;   /* out of one rank */
     struct gt_pace exchange; /* of each rank to each rank of other groups, all at once */
 };

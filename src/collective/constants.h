@@ -39,7 +39,6 @@ struct gt_collective_network_row {
 /* What holds for every class. The table has one row. */
 struct gt_collective_factor_row {
     double pair_share;          /* two ranks open too few channels to fill their links */
-    double pair_fill;           /* ...and their pipeline fills more slowly, by this factor */
     double peer_hops;           /* the cost of each near peer of an alltoall, in hops */
     double send_least_share;    /* of a switched fabric's rate, for a small send to one peer */
     double send_full_mib;       /* the size from which such a send uses every channel */

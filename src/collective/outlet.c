@@ -91,12 +91,14 @@ struct gt_outlet gt_outlet_survey(const struct gt_node_type *type, const uint32_
     struct gt_pace single_host = GT_UNLIMITED, slowest_host = GT_UNLIMITED;
     double nominal = 0, single_wire = INFINITY, host = 0, host_exchange = 0;
     uint32_t ports = 0;
+    bool passes_cpu = row->stack_gb_per_s > 0;
     for (uint32_t i = 0; i < count; i++) {
         struct bundle bundle = bundle_of(type, devices, count, i);
         if (!bundle.users || bundle.port_rate <= 0)
             continue;
         struct gt_pace pace = host_pace(&bundle, bundle.users, row);
         ports += bundle.ports;
+        passes_cpu |= !bundle.is_direct;
         nominal += bundle.port_rate;
         host += pace.rate;
         host_exchange += pace.rate * (bundle.is_direct ? 1 : GT_FACTORS.host_exchange_share);
@@ -104,7 +106,7 @@ struct gt_outlet gt_outlet_survey(const struct gt_node_type *type, const uint32_
         single_host = gt_pace_slower(single_host, host_pace(&bundle, 1, row));
         single_wire = fmin(single_wire, bundle.port_rate);
     }
-    struct gt_outlet out = {.row = row, .network = type->network, .ports = ports};
+    struct gt_outlet out = {.row = row, .network = type->network, .ports = ports, .passes_cpu = passes_cpu};
     if (!ports)
         return out;
     out.wire = (struct gt_pace){nominal * row->efficiency, GPUTOPO_BOUND_NIC, NULL};

@@ -11,6 +11,7 @@ struct gt_outlet {
     const struct gt_collective_network_row *row;
     gputopo_network network;
     uint32_t ports;
+    bool passes_cpu;
     struct gt_pace wire;     /* the NICs' ports together */
     struct gt_pace host;     /* the links between them and the accelerators */
     struct gt_pace exchange; /* the slower of the two, for messages to many peers */

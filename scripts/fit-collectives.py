@@ -27,8 +27,8 @@ ROOT = Path(__file__).resolve().parent.parent
 DATA = ROOT / "data/collectives.json"
 LARGE = 64 << 20
 TYPICAL_MISS = {True: 0.04, False: 0.15}  # of large and of small sizes; far worse counts little
-PULL = 0.02  # how strongly a constant is drawn to its peers, against one site's runs
-SWEEPS = 24
+PULL = 0.04  # how strongly a constant is drawn to its peers, against one site's runs
+SWEEPS = 36
 
 # Where every fit starts, and how far (as a logarithm) classes are expected to differ.
 STARTS = {
@@ -47,14 +47,15 @@ STARTS = {
         "efficiency": (0.95, 0.05),
         "exchange_share": (0.9, 0.05),
         "hop_us": (10, 1),
-        "peer_us": (2, 0.4),
         "ramp": (3, 0.5),
         "bulk_hop_us": (200, 0.5),
-        "bulk_step_us": (14, 0.5),
         "stack_gb_per_s": (4, 0.5),
     },
     "collective_factors": {
         "pair_share": (1, 0.1),
+        "ring_across_share": (1, 0.05),
+        "bulk_step_share": (0.1, 0.5),
+        "peer_us": (2, 0.4),
         "peer_hops": (1, 0.5),
         "send_least_share": (0.25, 0.3),
         "send_full_mib": (256, 0.3),
@@ -198,9 +199,10 @@ class Run:
         self.check(self.model.sweep(*self.arguments, self.times, self.highs) == 0)
         return self.times[:]
 
-    def loss(self) -> float:
-        return sum(
-            weight * math.log1p((math.log(time / measured) / TYPICAL_MISS[size >= LARGE]) ** 2)
+    def loss(self, leniency: float) -> float:
+        scales = {is_large: miss * leniency for is_large, miss in TYPICAL_MISS.items()}
+        return leniency * sum(
+            weight * math.log1p((math.log(time / measured) / scales[size >= LARGE]) ** 2)
             for time, (size, measured), weight in zip(
                 self.predict(), self.points, self.weights
             )
@@ -232,13 +234,15 @@ class Fit:
         cell.value = value
         return moved
 
-    def improve(self, constant: Constant, runs: list[Run], centre: float, step: float) -> None:
+    def improve(self, constant: Constant, runs: list[Run], centre: float, sweep: int) -> None:
         cell, width = self.cells[constant], STARTS[constant.table][constant.key][1]
+        # Early sweeps take long steps and dismiss no run as an outlier, to keep out of local minima.
+        step, leniency = 0.6 * 0.91**sweep, max(1, 4 * 0.91**sweep)
         most = 1 if constant.key.endswith(("share", "efficiency")) else math.inf
 
         def cost(value: float) -> float:
             cell.value = value
-            return sum(r.loss() for r in runs) + PULL * ((math.log(value) - centre) / width) ** 2
+            return sum(r.loss(leniency) for r in runs) + PULL * ((math.log(value) - centre) / width) ** 2
 
         now, factor = cell.value, math.exp(step * width)
         cell.value = min([now, now / factor, min(now * factor, most)], key=cost)
@@ -259,7 +263,7 @@ class Fit:
                 ]
                 centre = statistics.fmean(map(math.log, [constant.start(), *peers]))
                 if moved[constant]:
-                    self.improve(constant, moved[constant], centre, 0.6 * 0.87**sweep)
+                    self.improve(constant, moved[constant], centre, sweep)
                 else:
                     cell.value = math.exp(centre)
         for cell in self.cells.values():

@@ -67,7 +67,7 @@ typedef struct gputopo_prediction {
     double algorithm_bandwidth; /* nccl-tests' algbw: bytes / time */
     double bus_bandwidth;       /* its busbw, which can exceed the rate of every link */
     const char *bottleneck;     /* "latency", "12 x NVLink 3", "8 x 400 Gb/s infiniband" */
-    const char *caveat; /* a sentence where no measurement backs this hardware; else NULL */
+    const char *caveat; /* a sentence where it rests on a guess about the hardware; else NULL */
     gputopo_algorithm algorithm; /* the one used; never GPUTOPO_ALGORITHM_AUTO */
     gputopo_bound bound;
 } gputopo_prediction;

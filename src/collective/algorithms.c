@@ -57,7 +57,7 @@ static void ring_across(const gputopo_communicator *job, double steps, double cr
     const struct gt_across *across = &job->across;
     plan->latency_us += crossings * across->row->hop_us;
     plan->across = gt_pace_times(gt_pace_slower(across->wire, across->host), 1 / traffic);
-    plan->bulk_us = steps * across->row->bulk_step_us;
+    plan->bulk_us = steps * across->row->bulk_hop_us * GT_FACTORS.bulk_step_share;
     plan->hides_latency = true;
 }
 
@@ -74,6 +74,8 @@ static struct schedule ring(const gputopo_communicator *job, gputopo_collective 
     /* The network takes one hop of each ring off the mesh. */
     if (inside->is_mesh)
         plan.inside.rate *= inside->ranks / (inside->ranks - 1.0);
+    else if (inside->port.rate > 0)
+        plan.inside.rate *= GT_FACTORS.ring_across_share;
     ring_across(job, steps, crossings, traffic, &plan);
     return plan;
 }
@@ -126,7 +128,7 @@ static struct schedule alltoall(const gputopo_communicator *job)
     plan.inside = gt_pace_times(job->inside.exchange, ranks);
     if (job->groups > 1) {
         const struct gt_collective_network_row *row = job->across.row;
-        plan.latency_us += row->hop_us + (ranks - near) * row->peer_us;
+        plan.latency_us += row->hop_us + (ranks - near) * GT_FACTORS.peer_us;
         plan.across = gt_pace_times(job->across.exchange, ranks);
         plan.bulk_us = row->bulk_hop_us;
     }
@@ -144,7 +146,7 @@ static struct schedule sendrecv(const gputopo_communicator *job, double bytes)
     if (job->groups > 1) {
         plan.latency_us += job->across.row->hop_us;
         plan.across = job->across.single;
-        plan.bulk_us = job->across.row->bulk_step_us;
+        plan.bulk_us = job->across.row->bulk_hop_us * GT_FACTORS.bulk_step_share;
     }
     return plan;
 }

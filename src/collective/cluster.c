@@ -206,6 +206,8 @@ static gputopo_status name_nics(struct survey *survey)
     struct gt_arena *arena = &survey->draft.arena;
     double gbits = outlet->wire.rate / outlet->row->efficiency / outlet->ports * 8 / 1e9;
     const char *kind = outlet->network ? gputopo_network_name(outlet->network) : "NIC";
+    if (!outlet->network)
+        survey->draft.caveat = "The kind of network is not known, so this prediction assumes TCP.";
     across->wire.name = gt_arena_printf(arena, "%u x %.4g Gb/s %s", outlet->ports, gbits, kind);
     if (across->exchange.bound == GPUTOPO_BOUND_NIC)
         across->exchange.name = across->wire.name;

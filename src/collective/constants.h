@@ -28,10 +28,8 @@ struct gt_collective_network_row {
     double efficiency;      /* of a ring, as a share of the ports' rate */
     double exchange_share;  /* of that, for messages to each peer */
     double hop_us;          /* of a small message */
-    double peer_us;         /* for each remote peer of an alltoall */
     double ramp;            /* the time lost by the small-message protocol, over the transfer's */
     double bulk_hop_us;     /* of the large-message protocol, for each level of a tree */
-    double bulk_step_us;    /* the same for each step of a ring */
     double stack_gb_per_s;  /* the most that the CPU moves through one NIC; 0 with RDMA */
     double spread;
 };
@@ -39,6 +37,9 @@ struct gt_collective_network_row {
 /* What holds for every class. The table has one row. */
 struct gt_collective_factor_row {
     double pair_share;          /* two ranks open too few channels to fill their links */
+    double ring_across_share; /* of a switched fabric's rate, when the ring also feeds NICs */
+    double bulk_step_share; /* of bulk_hop_us, for each step of a ring */
+    double peer_us; /* for each remote peer of an alltoall */
     double peer_hops;           /* the cost of each near peer of an alltoall, in hops */
     double send_least_share;    /* of a switched fabric's rate, for a small send to one peer */
     double send_full_mib;       /* the size from which such a send uses every channel */

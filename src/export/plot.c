@@ -152,7 +152,7 @@ static void begin_with_heading(struct plot *plot, gputopo_collective collective,
                 (struct gt_svg_font){.size = 16, .is_bold = true}, words);
     gt_format(words, sizeof words, "%.1f GB/s at the largest size, limited by %s%s",
               last->bus_bandwidth / 1e9, last->bottleneck,
-              last->caveat ? " (no measurement backs this)" : "");
+              last->caveat ? " (a rough guess)" : "");
     gt_make_printable(words);
     gt_svg_text(&plot->svg, (struct gt_svg_point){LEFT, 47}, small_font(GT_SVG_START), words);
 }

@@ -203,9 +203,7 @@ class Run:
         scales = {is_large: miss * leniency for is_large, miss in TYPICAL_MISS.items()}
         return leniency * sum(
             weight * math.log1p((math.log(time / measured) / scales[size >= LARGE]) ** 2)
-            for time, (size, measured), weight in zip(
-                self.predict(), self.points, self.weights
-            )
+            for time, (size, measured), weight in zip(self.predict(), self.points, self.weights)
         )
 
 
@@ -242,7 +240,10 @@ class Fit:
 
         def cost(value: float) -> float:
             cell.value = value
-            return sum(r.loss(leniency) for r in runs) + PULL * ((math.log(value) - centre) / width) ** 2
+            return (
+                sum(r.loss(leniency) for r in runs)
+                + PULL * ((math.log(value) - centre) / width) ** 2
+            )
 
         now, factor = cell.value, math.exp(step * width)
         cell.value = min([now, now / factor, min(now * factor, most)], key=cost)
@@ -278,9 +279,7 @@ class Errors:
 
     def add(self, runs: Iterable[Run]) -> "Errors":
         for run in runs:
-            for (size, measured), time, high in zip(
-                run.points, run.predict(), run.highs
-            ):
+            for (size, measured), time, high in zip(run.points, run.predict(), run.highs):
                 is_likely = time * time / high <= measured <= high
                 for family in [run.family] * (size >= LARGE) + ["all sizes"] * run.has_all_sizes:
                     sites = self.points[family].setdefault(run.site, [])

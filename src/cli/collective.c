@@ -23,14 +23,17 @@ struct request {
 /* Takes nccl-tests' program names too: all_reduce_perf. */
 static gputopo_collective read_collective(const char *word)
 {
-    for (gputopo_collective each = GPUTOPO_COLLECTIVE_ALL_REDUCE; each <= GPUTOPO_COLLECTIVE_SENDRECV; each++) {
+    for (gputopo_collective each = GPUTOPO_COLLECTIVE_ALL_REDUCE;
+         each <= GPUTOPO_COLLECTIVE_SENDRECV; each++) {
         const char *name = gputopo_collective_name(each);
         size_t length = strlen(name);
-        if (strncmp(word, name, length) == 0 && (!word[length] || strcmp(word + length, "_perf") == 0))
+        if (strncmp(word, name, length) == 0 &&
+            (!word[length] || strcmp(word + length, "_perf") == 0))
             return each;
     }
     cli_fail("OP is all_reduce, all_gather, reduce_scatter, alltoall, broadcast, reduce or "
-             "sendrecv, not \"%s\"", word);
+             "sendrecv, not \"%s\"",
+             word);
 }
 
 static gputopo_algorithm read_algorithm(void)
@@ -72,7 +75,8 @@ static void read_sizes(const char *list, struct request *request)
             is_good = scan_size(&cursor, &last) && size && size <= last;
         }
         if (!is_good || (*cursor && *cursor != ','))
-            cli_fail("--bytes takes sizes and rising ranges, such as 4096,64M or 1K-8G, not \"%s\"", list);
+            cli_fail("--bytes takes sizes and rising ranges, such as 4096,64M or 1K-8G, not \"%s\"",
+                     list);
         for (;; size *= 2) {
             if (request->size_count == MOST_SIZES)
                 cli_fail("--bytes takes at most %d sizes", MOST_SIZES);
@@ -95,7 +99,8 @@ static struct request read_request(void)
     return request;
 }
 
-static gputopo_prediction predict(const gputopo_communicator *job, const struct request *request, size_t i)
+static gputopo_prediction predict(const gputopo_communicator *job, const struct request *request,
+                                  size_t i)
 {
     gputopo_prediction point = {.size = sizeof point};
     cli_check(gputopo_collective_predict(job, request->collective, request->sizes[i],
@@ -131,8 +136,9 @@ static void write_table(const gputopo_communicator *job, const gputopo_communica
                         const struct request *request)
 {
     static const char heading[] = "#%12s %11s %8s %8s  %17s  %-12s  %s\n";
-    cli_print("# Predicted %s, %u ranks on %u node%s\n", gputopo_collective_name(request->collective),
-              info->ranks, info->nodes, info->nodes == 1 ? "" : "s");
+    cli_print("# Predicted %s, %u ranks on %u node%s\n",
+              gputopo_collective_name(request->collective), info->ranks, info->nodes,
+              info->nodes == 1 ? "" : "s");
     cli_print(heading, "size", "time", "algbw", "busbw", "likely busbw", "algorithm", "limited by");
     cli_print("#%12s %11s %8s %8s  %17s\n", "(B)", "(us)", "(GB/s)", "(GB/s)", "(GB/s)");
     for (size_t i = 0; i < request->size_count; i++) {
@@ -192,9 +198,10 @@ const struct cli_command cli_collective = {
     .name = "collective",
     .operands = "OP",
     .summary = "the time of all_reduce, alltoall and other collectives, as nccl-tests prints it",
-    .examples = "  gputopo collective all_reduce -i dgx-h100\n"
-                "  gputopo collective alltoall -i dgx-h100 --nodes 16 --bytes 1M-1G\n"
-                "  gputopo collective all_gather -i dgx-a100 --nodes 4 --nic-type roce:100 -o plot.svg\n",
+    .examples =
+        "  gputopo collective all_reduce -i dgx-h100\n"
+        "  gputopo collective alltoall -i dgx-h100 --nodes 16 --bytes 1M-1G\n"
+        "  gputopo collective all_gather -i dgx-a100 --nodes 4 --nic-type roce:100 -o plot.svg\n",
     .options =
         (const struct cli_option[]){
             {"--bytes", "LIST", "sizes and doubling ranges, such as 4096,64M (default: 8-16G)"},

@@ -34,7 +34,8 @@ static struct list named_devices(const char *names)
     char *rest = memcpy(cli_alloc(size, 1), names, size);
     struct list devices = {.items = cli_alloc(size, sizeof *devices.items)};
     while (rest)
-        cli_check(gputopo_cluster_find_device(cluster, strsep(&rest, ","), &devices.items[devices.count++]));
+        cli_check(gputopo_cluster_find_device(cluster, strsep(&rest, ","),
+                                              &devices.items[devices.count++]));
     return devices;
 }
 
@@ -59,7 +60,8 @@ static struct list devices_of_a_node(void)
 
 static struct list devices_of_nodes(struct list nodes, struct list local)
 {
-    struct list devices = {.items = cli_alloc(cli_cluster_info(cluster).accelerator_count + 1, sizeof *devices.items)};
+    struct list devices = {
+        .items = cli_alloc(cli_cluster_info(cluster).accelerator_count + 1, sizeof *devices.items)};
     bool *is_seen = cli_alloc(cli_cluster_info(cluster).node_count, sizeof *is_seen);
     for (size_t n = 0; n < nodes.count; n++) {
         gputopo_node_info node = cli_node_info(cluster, nodes.items[n]);
@@ -71,7 +73,8 @@ static struct list devices_of_nodes(struct list nodes, struct list local)
             cli_fail("--gpus-per-node is %zu, but %s has %u accelerators", local.count,
                      cli_source_is_cluster() ? node.name : "the machine", has);
         for (uint32_t i = 0; i < (local.items ? local.count : has); i++)
-            devices.items[devices.count++] = node.first_accelerator + (local.items ? local.items[i] : i);
+            devices.items[devices.count++] =
+                node.first_accelerator + (local.items ? local.items[i] : i);
     }
     return devices;
 }
@@ -82,13 +85,17 @@ const gputopo_communicator *cli_communicator(void)
     bool names_nodes = names && strchr(names, '/');
     if (names && cli_value("--gpus-per-node"))
         cli_fail("give --devices or --gpus-per-node, not both");
-    if (names_nodes && (cli_value("--node-list") || (cli_source_is_cluster() && cli_value("--nodes"))))
+    if (names_nodes &&
+        (cli_value("--node-list") || (cli_source_is_cluster() && cli_value("--nodes"))))
         cli_fail("--devices names the nodes already; leave out --node-list and --nodes");
     cluster = cli_open_cluster();
-    struct list devices = names_nodes ? named_devices(names) : devices_of_nodes(chosen_nodes(), devices_of_a_node());
-    gputopo_status status = gputopo_communicator_open_cluster(cluster, devices.items, devices.count, 0, &communicator);
+    struct list devices =
+        names_nodes ? named_devices(names) : devices_of_nodes(chosen_nodes(), devices_of_a_node());
+    gputopo_status status =
+        gputopo_communicator_open_cluster(cluster, devices.items, devices.count, 0, &communicator);
     if (status == GPUTOPO_UNKNOWN)
-        cli_fail("%s (--gpu-model, --pcie, --nics and --nic-type state such facts)", gputopo_last_error());
+        cli_fail("%s (--gpu-model, --pcie, --nics and --nic-type state such facts)",
+                 gputopo_last_error());
     cli_check(status);
     return communicator;
 }

@@ -11,7 +11,7 @@ struct schedule {
     struct gt_pace inside;
     double fill_us;
     struct gt_pace across;
-    double bulk_us;      /* the large-message protocol's latency over the network */
+    double bulk_us;     /* the large-message protocol's latency over the network */
     bool hides_latency; /* a ring keeps sending while earlier chunks are on their way */
 };
 
@@ -91,8 +91,9 @@ static void tree_across(const gputopo_communicator *job, struct schedule *plan)
     plan->latency_us += 2 * levels * across->row->hop_us;
     plan->bulk_us = levels * across->row->bulk_hop_us;
     double share = job->groups == 2 ? GT_FACTORS.tree_pair_share : GT_FACTORS.tree_across_share / 2;
-    plan->across = gt_pace_slower(gt_pace_times(across->wire, share),
-                                  gt_pace_times(across->host, across->passes_cpu ? fmin(share, 0.5) : share));
+    plan->across =
+        gt_pace_slower(gt_pace_times(across->wire, share),
+                       gt_pace_times(across->host, across->passes_cpu ? fmin(share, 0.5) : share));
 }
 
 static struct schedule tree(const gputopo_communicator *job)
@@ -230,7 +231,8 @@ bool gt_algorithm_is_tried(const gputopo_communicator *job, gputopo_algorithm al
     if (algorithm == GPUTOPO_ALGORITHM_HIERARCHICAL)
         return job->inside.row->is_hierarchical;
     if (algorithm == GPUTOPO_ALGORITHM_NVLS)
-        return job->groups == 1 ? job->inside.ranks >= GT_FACTORS.nvls_fewest_ranks
-                                : job->inside.ranks > 2 && job->inside.ranks <= GT_FACTORS.nvls_most_ranks;
+        return job->groups == 1
+                   ? job->inside.ranks >= GT_FACTORS.nvls_fewest_ranks
+                   : job->inside.ranks > 2 && job->inside.ranks <= GT_FACTORS.nvls_most_ranks;
     return true;
 }

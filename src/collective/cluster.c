@@ -77,7 +77,8 @@ static gputopo_status survey_shape(struct shape *shape, struct gt_arena *names)
     return GPUTOPO_OK;
 }
 
-static bool is_shape(const struct shape *shape, const struct gt_node_type *type, const uint8_t *is_taken)
+static bool is_shape(const struct shape *shape, const struct gt_node_type *type,
+                     const uint8_t *is_taken)
 {
     return shape && shape->type == type &&
            memcmp(shape->is_taken, is_taken, type->machine->accelerator_count) == 0;
@@ -212,7 +213,8 @@ static gputopo_status name_nics(struct survey *survey)
     if (across->exchange.bound == GPUTOPO_BOUND_NIC)
         across->exchange.name = across->wire.name;
     if (across->single.bound == GPUTOPO_BOUND_NIC)
-        across->single.name = gt_arena_printf(arena, "one rank's share of %s", across->wire.name ? across->wire.name : "");
+        across->single.name = gt_arena_printf(arena, "one rank's share of %s",
+                                              across->wire.name ? across->wire.name : "");
     return arena->failed ? GPUTOPO_NO_MEMORY : GPUTOPO_OK;
 }
 
@@ -228,12 +230,12 @@ static void count_uplinks(struct survey *survey)
         survey->under_switch[switches[i].parent] += under;
         if (pairs <= 0 || switches[i].oversubscription <= 1 || switches[i].uplink <= 0)
             continue;
-        struct gt_pace uplink = {switches[i].uplink * across->row->efficiency, GPUTOPO_BOUND_NETWORK,
-                                 "the oversubscribed switches' uplinks"};
+        struct gt_pace uplink = {switches[i].uplink * across->row->efficiency,
+                                 GPUTOPO_BOUND_NETWORK, "the oversubscribed switches' uplinks"};
         across->wire = gt_pace_slower(across->wire, uplink);
         across->single = gt_pace_slower(across->single, uplink);
-        across->exchange = gt_pace_slower(across->exchange,
-                                          gt_pace_times(uplink, across->row->exchange_share / pairs));
+        across->exchange = gt_pace_slower(
+            across->exchange, gt_pace_times(uplink, across->row->exchange_share / pairs));
     }
 }
 
@@ -252,9 +254,10 @@ static gputopo_status survey_cluster(struct survey *survey, const uint32_t *devi
         GT_TRY(visit_node(survey, node));
     count_domains(survey);
     if (survey->cut_off != GPUTOPO_NONE)
-        return gt_fail(GPUTOPO_UNKNOWN,
-                       "the ranks on %s have no NIC of a known rate; state the NICs' count, kind and rate",
-                       cluster->nodes.items[survey->cut_off].name);
+        return gt_fail(
+            GPUTOPO_UNKNOWN,
+            "the ranks on %s have no NIC of a known rate; state the NICs' count, kind and rate",
+            cluster->nodes.items[survey->cut_off].name);
     if (survey->draft.groups == 1)
         return GPUTOPO_OK;
     GT_TRY(name_nics(survey));

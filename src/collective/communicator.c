@@ -30,10 +30,10 @@ gputopo_status gt_communicator_keep(const gputopo_communicator *draft, gputopo_c
         if (*names[i])
             *names[i] = gt_arena_string(&kept->arena, *names[i]);
     if (inside->unmeasured && !kept->caveat)
-        kept->caveat = gt_arena_printf(
-            &kept->arena,
-            "No measured collective on %s backs this prediction; it borrows other links' constants.",
-            inside->unmeasured);
+        kept->caveat = gt_arena_printf(&kept->arena,
+                                       "No measured collective on %s backs this prediction; it "
+                                       "borrows other links' constants.",
+                                       inside->unmeasured);
     if (kept->arena.failed) {
         gputopo_communicator_close(kept);
         return GPUTOPO_NO_MEMORY;
@@ -101,5 +101,6 @@ gputopo_status gputopo_communicator_get(const gputopo_communicator *communicator
         .groups = communicator->groups,
         .largest_group = communicator->inside.ranks,
     };
-    return gt_struct_out(out, &info, sizeof info, GT_SIZE_THROUGH(gputopo_communicator_info, largest_group));
+    return gt_struct_out(out, &info, sizeof info,
+                         GT_SIZE_THROUGH(gputopo_communicator_info, largest_group));
 }

@@ -71,7 +71,8 @@ gputopo_status gt_inside_survey(const gputopo_topology *topology, const uint32_t
 void gt_inside_switched(const struct gt_edge *port, uint32_t ranks, struct gt_inside *inside);
 
 /* The slowest of these accelerators' edges to one fabric switch; NULL if none joins them all. */
-const struct gt_edge *gt_common_switch_port(const gputopo_topology *topology, const uint32_t *devices, uint32_t count);
+const struct gt_edge *gt_common_switch_port(const gputopo_topology *topology,
+                                            const uint32_t *devices, uint32_t count);
 
 /* communicator.c. Makes the caller's handle from the figures in `draft`, with its own copy of every
  * name. GPUTOPO_NO_MEMORY. */
@@ -88,15 +89,14 @@ struct gt_cost {
 };
 
 /* NULL if the algorithm can do it; else why not, as words that follow the algorithm's name. */
-const char *gt_algorithm_obstacle(const gputopo_communicator *job,
-                                  gputopo_collective collective, gputopo_algorithm algorithm);
+const char *gt_algorithm_obstacle(const gputopo_communicator *job, gputopo_collective collective,
+                                  gputopo_algorithm algorithm);
 
 /* Whether the vendor's library would consider a possible algorithm without being told to. */
 bool gt_algorithm_is_tried(const gputopo_communicator *job, gputopo_algorithm algorithm);
 
-struct gt_cost gt_algorithm_cost(const gputopo_communicator *job,
-                                 gputopo_collective collective, gputopo_algorithm algorithm,
-                                 double bytes);
+struct gt_cost gt_algorithm_cost(const gputopo_communicator *job, gputopo_collective collective,
+                                 gputopo_algorithm algorithm, double bytes);
 
 /* busbw over algbw, as nccl-tests has it: the bytes that a ring moves over each hop, per byte. */
 double gt_bus_factor(gputopo_collective collective, double ranks);

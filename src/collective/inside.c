@@ -14,7 +14,7 @@ static const struct gt_edge *switch_port(const gputopo_topology *topology, uint3
 }
 
 const struct gt_edge *gt_common_switch_port(const gputopo_topology *topology,
-                                                const uint32_t *devices, uint32_t count)
+                                            const uint32_t *devices, uint32_t count)
 {
     const struct gt_edge *slowest = NULL;
     for (uint32_t i = 0; i < count; i++) {
@@ -121,7 +121,8 @@ gputopo_status gt_inside_survey(const gputopo_topology *topology, const uint32_t
         return GPUTOPO_OK;
     }
     struct gt_arena work = {0};
-    struct gt_mesh mesh = {.topology = topology, .devices = devices, .count = count, .arena = &work, .names = names};
+    struct gt_mesh mesh = {
+        .topology = topology, .devices = devices, .count = count, .arena = &work, .names = names};
     gputopo_status status = survey_links(&mesh, out);
     gt_arena_release(&work);
     return status;

@@ -12,7 +12,7 @@ gputopo_status gt_mesh_find_links(struct gt_mesh *mesh)
 {
     const gputopo_topology *topology = mesh->topology;
     const uint32_t *devices = mesh->devices, count = mesh->count;
-    mesh->rates = GT_NEW(mesh->arena, double, (size_t)count * count);
+    mesh->rates = GT_NEW(mesh->arena, double, (size_t)count *count);
     if (!mesh->rates)
         return GPUTOPO_NO_MEMORY;
     for (uint32_t a = 0; a < count; a++) {
@@ -113,7 +113,7 @@ static double sort_by_pull(const double *rates, uint32_t count, uint32_t *member
 gputopo_status gt_mesh_narrowest_cut(const struct gt_mesh *mesh, double *out)
 {
     size_t count = mesh->count;
-    double *rates = GT_NEW(mesh->arena, double, count * count);
+    double *rates = GT_NEW(mesh->arena, double, count *count);
     double *pull = GT_NEW(mesh->arena, double, count);
     uint32_t *members = GT_NEW(mesh->arena, uint32_t, count);
     if (!rates || !pull || !members)

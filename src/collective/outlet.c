@@ -16,7 +16,9 @@ static const struct gt_edge *link_out_of(const gputopo_topology *machine, uint32
 {
     const struct gt_resolved *place = &machine->vertices[device]->resolved;
     uint32_t index = place->host_link != GPUTOPO_NONE ? place->host_link : place->uplink;
-    return index != GPUTOPO_NONE && machine->edges.items[index].rate > 0 ? &machine->edges.items[index] : NULL;
+    return index != GPUTOPO_NONE && machine->edges.items[index].rate > 0
+               ? &machine->edges.items[index]
+               : NULL;
 }
 
 static bool reaches_directly(const struct gt_node_type *type, uint32_t device, uint32_t nic)
@@ -26,7 +28,8 @@ static bool reaches_directly(const struct gt_node_type *type, uint32_t device, u
     if (vertex->resolved.host_link != GPUTOPO_NONE)
         return true;
     /* Boards with a fabric switch have PCIe switches too, which a virtual machine may hide. */
-    if (type->reach[device].fabric_edge != GPUTOPO_NONE && machine->machine.is_virtual != GPUTOPO_ANSWER_NO)
+    if (type->reach[device].fabric_edge != GPUTOPO_NONE &&
+        machine->machine.is_virtual != GPUTOPO_ANSWER_NO)
         return true;
     if (nic == GPUTOPO_NONE)
         return vertex->parent->kind == GPUTOPO_VERTEX_PCIE_SWITCH;
@@ -41,7 +44,8 @@ static struct bundle bundle_of(const struct gt_node_type *type, const uint32_t *
                                uint32_t count, uint32_t first)
 {
     const struct gt_reach *reach = &type->reach[devices[first]];
-    struct bundle bundle = {.ports = reach->port_count, .link = link_out_of(type->machine, devices[first])};
+    struct bundle bundle = {.ports = reach->port_count,
+                            .link = link_out_of(type->machine, devices[first])};
     for (uint32_t i = 0; i < count && bundle.ports; i++) {
         const struct gt_reach *other = &type->reach[devices[i]];
         if (!other->port_count || other->first_port != reach->first_port)
@@ -49,7 +53,8 @@ static struct bundle bundle_of(const struct gt_node_type *type, const uint32_t *
         if (i < first)
             return bundle;
         bundle.users++;
-        bundle.is_direct |= reaches_directly(type, devices[i], type->ports.items[reach->first_port].device);
+        bundle.is_direct |=
+            reaches_directly(type, devices[i], type->ports.items[reach->first_port].device);
     }
     uint32_t slot_owner = GPUTOPO_NONE;
     for (uint32_t i = 0; i < bundle.ports; i++) {
@@ -71,7 +76,8 @@ static struct gt_pace host_pace(const struct bundle *bundle, uint32_t senders,
     const struct gt_edge *link = bundle->link;
     struct gt_pace pace = GT_UNLIMITED;
     if (link) {
-        double share = bundle->is_direct && link->link ? link->link->efficiency : GT_FACTORS.host_share;
+        double share =
+            bundle->is_direct && link->link ? link->link->efficiency : GT_FACTORS.host_share;
         double own = link->rate * fmin(senders, bundle->ports);
         pace = (struct gt_pace){share * fmin(own, bundle->slot_rate), GPUTOPO_BOUND_HOST,
                                 !bundle->is_direct        ? "the host bridge on the way to the NIC"
@@ -85,7 +91,7 @@ static struct gt_pace host_pace(const struct bundle *bundle, uint32_t senders,
 }
 
 struct gt_outlet gt_outlet_survey(const struct gt_node_type *type, const uint32_t *devices,
-                                uint32_t count)
+                                  uint32_t count)
 {
     const struct gt_collective_network_row *row = gt_collective_network_class(type->network);
     struct gt_pace single_host = GT_UNLIMITED, slowest_host = GT_UNLIMITED;
@@ -106,13 +112,15 @@ struct gt_outlet gt_outlet_survey(const struct gt_node_type *type, const uint32_
         single_host = gt_pace_slower(single_host, host_pace(&bundle, 1, row));
         single_wire = fmin(single_wire, bundle.port_rate);
     }
-    struct gt_outlet out = {.row = row, .network = type->network, .ports = ports, .passes_cpu = passes_cpu};
+    struct gt_outlet out = {
+        .row = row, .network = type->network, .ports = ports, .passes_cpu = passes_cpu};
     if (!ports)
         return out;
     out.wire = (struct gt_pace){nominal * row->efficiency, GPUTOPO_BOUND_NIC, NULL};
     out.host = (struct gt_pace){host, GPUTOPO_BOUND_HOST, slowest_host.name};
     struct gt_pace to_peers = gt_pace_times(out.wire, row->exchange_share);
-    out.exchange = gt_pace_slower(to_peers, (struct gt_pace){host_exchange, GPUTOPO_BOUND_HOST, slowest_host.name});
+    out.exchange = gt_pace_slower(
+        to_peers, (struct gt_pace){host_exchange, GPUTOPO_BOUND_HOST, slowest_host.name});
     out.single = gt_pace_slower(gt_pace_times(to_peers, single_wire / nominal), single_host);
     return out;
 }

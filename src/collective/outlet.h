@@ -20,6 +20,6 @@ struct gt_outlet {
 
 /* `devices` are accelerators of the type's machine. */
 struct gt_outlet gt_outlet_survey(const struct gt_node_type *type, const uint32_t *devices,
-                                uint32_t count);
+                                  uint32_t count);
 
 #endif

@@ -2,8 +2,9 @@
 #include "base/abi.h"
 #include "collective/communicator.h"
 
-static const char *const collective_names[] = {"unknown",  "all_reduce", "all_gather", "reduce_scatter",
-                                               "alltoall", "broadcast",  "reduce",     "sendrecv", NULL};
+static const char *const collective_names[] = {"unknown",        "all_reduce", "all_gather",
+                                               "reduce_scatter", "alltoall",   "broadcast",
+                                               "reduce",         "sendrecv",   NULL};
 static const char *const algorithm_names[] = {"auto", "ring",   "tree", "hierarchical",
                                               "nvls", "direct", NULL};
 static const char *const bound_names[] = {"unknown", "latency", "fabric", "host",
@@ -46,7 +47,8 @@ static gputopo_algorithm fastest(const gputopo_communicator *job, gputopo_collec
 {
     gputopo_algorithm best = GPUTOPO_ALGORITHM_AUTO;
     double least = INFINITY;
-    for (gputopo_algorithm each = GPUTOPO_ALGORITHM_RING; each <= GPUTOPO_ALGORITHM_DIRECT; each++) {
+    for (gputopo_algorithm each = GPUTOPO_ALGORITHM_RING; each <= GPUTOPO_ALGORITHM_DIRECT;
+         each++) {
         if (gt_algorithm_obstacle(job, collective, each) || !gt_algorithm_is_tried(job, each) ||
             (each == GPUTOPO_ALGORITHM_NVLS && (flags & GPUTOPO_PREDICT_NO_NVLS)))
             continue;
@@ -59,7 +61,8 @@ static gputopo_algorithm fastest(const gputopo_communicator *job, gputopo_collec
     return best;
 }
 
-/* The factor by which a healthy system may be faster or slower. Latencies differ more than rates. */
+/* The factor by which a healthy system may be faster or slower. Latencies differ more than rates.
+ */
 static double likely_factor(const gputopo_communicator *job, struct gt_cost cost)
 {
     double spread = job->inside.ranks > 1 ? job->inside.row->spread : 0;

@@ -76,8 +76,9 @@ void gt_traffic_add_relayed(struct gt_traffic *traffic, uint32_t from, uint32_t 
 {
     const struct gt_mesh *mesh = traffic->mesh;
     const uint32_t *devices = mesh->devices;
-    bool may_relay = mesh->slowest &&
-                     gt_pair_at(mesh->topology, devices[from], devices[to])->path != GPUTOPO_PATH_FABRIC;
+    bool may_relay =
+        mesh->slowest &&
+        gt_pair_at(mesh->topology, devices[from], devices[to])->path != GPUTOPO_PATH_FABRIC;
     double total = 0;
     for (uint32_t relay = 0; may_relay && relay < mesh->count; relay++)
         total += relay_rate(mesh, from, relay, to);
@@ -124,7 +125,8 @@ gputopo_status gt_traffic_pace(const struct gt_traffic *traffic, double fabric_e
         struct gt_pace pace = {edge->rate * efficiency_of(edge, fabric_efficiency) / busiest,
                                is_fabric ? GPUTOPO_BOUND_FABRIC : GPUTOPO_BOUND_HOST, edge->name};
         if (pace.rate < out->rate && load->is_staged)
-            pace.name = gt_arena_printf(traffic->mesh->names, "%s, through host memory", edge->name);
+            pace.name =
+                gt_arena_printf(traffic->mesh->names, "%s, through host memory", edge->name);
         *out = gt_pace_slower(*out, pace);
     }
     if (isinf(out->rate))

@@ -75,7 +75,8 @@ static void draw_axes(struct plot *plot)
         gt_svg_line(&plot->svg, (struct gt_svg_point){LEFT, y}, (struct gt_svg_point){RIGHT, y},
                     grid_pen);
         gt_format(words, sizeof words, "%g", rate);
-        gt_svg_text(&plot->svg, (struct gt_svg_point){LEFT - 8, y + 4}, small_font(GT_SVG_END), words);
+        gt_svg_text(&plot->svg, (struct gt_svg_point){LEFT - 8, y + 4}, small_font(GT_SVG_END),
+                    words);
     }
     double span = plot->most - plot->least;
     int stride = (int)ceil(span / MOST_SIZE_TICKS);
@@ -84,7 +85,8 @@ static void draw_axes(struct plot *plot)
         gt_svg_line(&plot->svg, (struct gt_svg_point){x, TOP}, (struct gt_svg_point){x, BOTTOM},
                     grid_pen);
         gt_format(words, sizeof words, "%d %s", 1 << power % 10, units[power / 10]);
-        gt_svg_text(&plot->svg, (struct gt_svg_point){x, BOTTOM + 18}, small_font(GT_SVG_MIDDLE), words);
+        gt_svg_text(&plot->svg, (struct gt_svg_point){x, BOTTOM + 18}, small_font(GT_SVG_MIDDLE),
+                    words);
     }
     struct gt_svg_font font = small_font(GT_SVG_MIDDLE);
     gt_svg_text(&plot->svg, (struct gt_svg_point){(LEFT + RIGHT) / 2.0, BOTTOM + 40}, font, "size");
@@ -129,9 +131,10 @@ static void draw_legend(struct plot *plot)
         if (shown & 1U << algorithm)
             continue;
         shown |= 1U << algorithm;
-        gt_svg_line(&plot->svg, (struct gt_svg_point){x, y - 4}, (struct gt_svg_point){x + 20, y - 4},
-                    curve_pen(algorithm));
-        gt_svg_text(&plot->svg, (struct gt_svg_point){x + 26, y}, font, gputopo_algorithm_name(algorithm));
+        gt_svg_line(&plot->svg, (struct gt_svg_point){x, y - 4},
+                    (struct gt_svg_point){x + 20, y - 4}, curve_pen(algorithm));
+        gt_svg_text(&plot->svg, (struct gt_svg_point){x + 26, y}, font,
+                    gputopo_algorithm_name(algorithm));
         x += 44 + gt_svg_text_width(font, gputopo_algorithm_name(algorithm));
     }
     gt_svg_box(&plot->svg, (struct gt_svg_rect){x, y - 10, 20, 12},
@@ -151,8 +154,7 @@ static void begin_with_heading(struct plot *plot, gputopo_collective collective,
     gt_svg_text(&plot->svg, (struct gt_svg_point){LEFT, 28},
                 (struct gt_svg_font){.size = 16, .is_bold = true}, words);
     gt_format(words, sizeof words, "%.1f GB/s at the largest size, limited by %s%s",
-              last->bus_bandwidth / 1e9, last->bottleneck,
-              last->caveat ? " (a rough guess)" : "");
+              last->bus_bandwidth / 1e9, last->bottleneck, last->caveat ? " (a rough guess)" : "");
     gt_make_printable(words);
     gt_svg_text(&plot->svg, (struct gt_svg_point){LEFT, 47}, small_font(GT_SVG_START), words);
 }
@@ -168,9 +170,11 @@ gputopo_status gputopo_collective_plot(const gputopo_communicator *communicator,
     GT_TRY(gputopo_communicator_get(communicator, &job));
     struct plot plot = {.least = log2((double)least_bytes), .most = log2((double)most_bytes)};
     if (!least_bytes || plot.least >= plot.most)
-        return gt_fail(GPUTOPO_INVALID_ARGUMENT, "a plot needs two different sizes above 0, the smaller first");
+        return gt_fail(GPUTOPO_INVALID_ARGUMENT,
+                       "a plot needs two different sizes above 0, the smaller first");
     for (size_t i = 0; i < SAMPLES; i++) {
-        double bytes = round(exp2(plot.least + (plot.most - plot.least) * (double)i / (SAMPLES - 1)));
+        double bytes =
+            round(exp2(plot.least + (plot.most - plot.least) * (double)i / (SAMPLES - 1)));
         plot.samples[i].size = sizeof plot.samples[i];
         GT_TRY(gputopo_collective_predict(communicator, collective,
                                           bytes < (double)most_bytes ? (uint64_t)bytes : most_bytes,

@@ -14,7 +14,8 @@
 #define RING GPUTOPO_ALGORITHM_RING
 
 /* These close what they opened at once, so every test also shows that the handle stands alone. */
-static gputopo_communicator *on_machine(gputopo_topology *machine, const uint32_t *devices, size_t count)
+static gputopo_communicator *on_machine(gputopo_topology *machine, const uint32_t *devices,
+                                        size_t count)
 {
     gputopo_communicator *job;
     assert_ok(gputopo_communicator_open(machine, devices, count, 0, &job));
@@ -46,7 +47,8 @@ static gputopo_prediction predict(const gputopo_communicator *job, gputopo_colle
 }
 
 /* Bus bandwidth in GB/s at a size where latency is nothing. Closes the handle. */
-static double peak(gputopo_communicator *job, gputopo_collective collective, gputopo_algorithm algorithm)
+static double peak(gputopo_communicator *job, gputopo_collective collective,
+                   gputopo_algorithm algorithm)
 {
     double rate = predict(job, collective, HUGE_SIZE, algorithm).bus_bandwidth / 1e9;
     gputopo_communicator_close(job);
@@ -67,7 +69,8 @@ static void only_all_reduce_gains_from_the_switch(void **state)
     assert_near(with.bus_bandwidth, 480e9, 0.03);
     assert_string_equal(with.bottleneck, "18 x NVLink 4");
     assert_null(with.caveat);
-    assert_ok(gputopo_collective_predict(job, ALL_REDUCE, 16ULL << 30, AUTO, GPUTOPO_PREDICT_NO_NVLS, &without));
+    assert_ok(gputopo_collective_predict(job, ALL_REDUCE, 16ULL << 30, AUTO,
+                                         GPUTOPO_PREDICT_NO_NVLS, &without));
     assert_int_equal(without.algorithm, RING);
     assert_near(without.bus_bandwidth, 365e9, 0.03);
     assert_near(peak(job, ALLTOALL, AUTO), 350, 0.03);
@@ -113,7 +116,8 @@ static void the_narrowest_cut_is_the_least_of_all(void **state)
     for (int round = 0; round < 200; round++) {
         struct gt_arena arena = {0};
         double rates[8 * 8] = {0}, cut;
-        struct gt_mesh mesh = {.count = 2 + random_below(&seed, 7), .rates = rates, .arena = &arena};
+        struct gt_mesh mesh = {
+            .count = 2 + random_below(&seed, 7), .rates = rates, .arena = &arena};
         for (uint32_t a = 0; a < mesh.count; a++)
             for (uint32_t b = 0; b < a; b++)
                 rates[a * mesh.count + b] = rates[b * mesh.count + a] =
@@ -131,7 +135,8 @@ static void the_nics_near_the_ranks_bound_a_ring(void **state)
     const gputopo_cluster_options plain = {0};
     double one = peak(on_cluster("dgx-h100", 3, plain, one_each, 3), ALL_REDUCE, RING);
     assert_true(one > 45 && one < 50);
-    assert_near(peak(on_cluster("dgx-h100", 3, plain, two_each, 6), ALL_REDUCE, RING), 2 * one, 0.01);
+    assert_near(peak(on_cluster("dgx-h100", 3, plain, two_each, 6), ALL_REDUCE, RING), 2 * one,
+                0.01);
     /* The node with the fewest NICs in the job holds the others back. */
     assert_near(peak(on_cluster("dgx-h100", 3, plain, two_each, 5), ALL_REDUCE, RING), one, 0.01);
 }
@@ -156,7 +161,8 @@ static void many_nodes_take_a_tree_for_small_sizes(void **state)
     assert_string_equal(large.bottleneck, "8 x 200 Gb/s infiniband");
     /* Two levels of rings take far fewer steps than one, and do not overlap. */
     const gputopo_algorithm levels = GPUTOPO_ALGORITHM_HIERARCHICAL;
-    assert_true(predict(job, ALL_REDUCE, 1024, levels).time < predict(job, ALL_REDUCE, 1024, RING).time);
+    assert_true(predict(job, ALL_REDUCE, 1024, levels).time <
+                predict(job, ALL_REDUCE, 1024, RING).time);
     assert_true(predict(job, ALL_REDUCE, HUGE_SIZE, levels).time > large.time);
     gputopo_communicator_close(job);
 }
@@ -164,11 +170,13 @@ static void many_nodes_take_a_tree_for_small_sizes(void **state)
 static void oversubscription_slows_an_alltoall_and_spares_a_ring(void **state)
 {
     (void)state;
-    const gputopo_cluster_options full = {.leaf_nodes = 8}, thin = {.leaf_nodes = 8, .oversubscription = 4};
+    const gputopo_cluster_options full = {.leaf_nodes = 8},
+                                  thin = {.leaf_nodes = 8, .oversubscription = 4};
     gputopo_communicator *job = on_cluster("dgx-a100", 32, thin, NULL, 0);
     assert_int_equal(predict(job, ALLTOALL, HUGE_SIZE, AUTO).bound, GPUTOPO_BOUND_NETWORK);
     /* 24 of a node's 31 peers are past an uplink with a quarter of the rate. */
-    assert_near(peak(job, ALLTOALL, AUTO) / peak(on_cluster("dgx-a100", 32, full, NULL, 0), ALLTOALL, AUTO),
+    assert_near(peak(job, ALLTOALL, AUTO) /
+                    peak(on_cluster("dgx-a100", 32, full, NULL, 0), ALLTOALL, AUTO),
                 31.0 / 24 / 4, 0.01);
     assert_near(peak(on_cluster("dgx-a100", 32, thin, NULL, 0), ALL_REDUCE, RING),
                 peak(on_cluster("dgx-a100", 32, full, NULL, 0), ALL_REDUCE, RING), 1e-9);
@@ -186,7 +194,8 @@ static void a_fabric_domain_is_one_group(void **state)
     assert_int_equal(info.groups, 2);
     assert_int_equal(info.largest_group, 72);
     /* The two trays of the second rack have eight NICs between them. */
-    assert_string_equal(predict(job, ALL_REDUCE, HUGE_SIZE, RING).bottleneck, "8 x 400 Gb/s infiniband");
+    assert_string_equal(predict(job, ALL_REDUCE, HUGE_SIZE, RING).bottleneck,
+                        "8 x 400 Gb/s infiniband");
     gputopo_communicator_close(job);
     assert_near(peak(on_cluster("gb200-nvl72", 18, racks, NULL, 0), ALL_REDUCE, AUTO), 935, 0.03);
 }
@@ -197,7 +206,8 @@ static void check_every_size(const gputopo_communicator *job, gputopo_collective
     for (int power = 0; power < 64; power += 3) {
         gputopo_prediction point = predict(job, collective, ((uint64_t)1 << power) - 1, AUTO);
         assert_true(isfinite(point.time_high) && point.time >= before);
-        assert_true(0 < point.time_low && point.time_low < point.time && point.time < point.time_high);
+        assert_true(0 < point.time_low && point.time_low < point.time &&
+                    point.time < point.time_high);
         assert_true(point.bottleneck && point.bound && point.algorithm);
         before = point.time;
     }
@@ -206,8 +216,9 @@ static void check_every_size(const gputopo_communicator *job, gputopo_collective
 static void any_ranks_take_longer_for_more_bytes(void **state)
 {
     (void)state;
-    static const char *const systems[] = {"dgx-1",   "dgx-2",  "dgx-b200", "gb200-nvl72", "hgx-a100-4",
-                                          "gh200-4", "pcie-8", "mi300x-8", "atlas-800-910b"};
+    static const char *const systems[] = {"dgx-1",       "dgx-2",      "dgx-b200",
+                                          "gb200-nvl72", "hgx-a100-4", "gh200-4",
+                                          "pcie-8",      "mi300x-8",   "atlas-800-910b"};
     const gputopo_cluster_options wired = {.nic_count = 4, .nic_rate = 25e9};
     uint64_t seed = 11;
     for (size_t round = 0; round < 180; round++) {
@@ -215,7 +226,8 @@ static void any_ranks_take_longer_for_more_bytes(void **state)
         for (uint32_t device = 4; device < 16; device++)
             if (random_below(&seed, 2))
                 devices[count++] = device;
-        gputopo_communicator *job = on_cluster(systems[round % GT_COUNT(systems)], 4, wired, devices, count);
+        gputopo_communicator *job =
+            on_cluster(systems[round % GT_COUNT(systems)], 4, wired, devices, count);
         for (gputopo_collective each = ALL_REDUCE; each <= GPUTOPO_COLLECTIVE_SENDRECV; each++)
             check_every_size(job, each);
         gputopo_communicator_close(job);
@@ -226,7 +238,8 @@ static void one_node_of_a_cluster_is_that_machine(void **state)
 {
     (void)state;
     static const uint32_t local[] = {0, 2, 3}, second_node[] = {11, 8, 10};
-    assert_near(peak(on_cluster("dgx-1", 2, (gputopo_cluster_options){0}, second_node, 3), ALL_REDUCE, RING),
+    assert_near(peak(on_cluster("dgx-1", 2, (gputopo_cluster_options){0}, second_node, 3),
+                     ALL_REDUCE, RING),
                 ring_peak("dgx-1", local, 3), 1e-12);
 }
 
@@ -252,12 +265,15 @@ static void bad_devices_are_refused(void **state)
     for (size_t i = 0; i < GT_COUNT(cases); i++) {
         assert_fails(gputopo_communicator_open(machine, cases[i].devices, cases[i].count, 0, &job),
                      cases[i].status, cases[i].words);
-        assert_fails(gputopo_communicator_open_cluster(cluster, cases[i].devices, cases[i].count, 0, &job),
-                     cases[i].status, cases[i].words);
+        assert_fails(
+            gputopo_communicator_open_cluster(cluster, cases[i].devices, cases[i].count, 0, &job),
+            cases[i].status, cases[i].words);
         assert_null(job);
     }
-    assert_fails(gputopo_communicator_open(machine, NULL, 2, 0, &job), GPUTOPO_INVALID_ARGUMENT, "NULL");
-    assert_fails(gputopo_communicator_open(machine, NULL, 0, 1, &job), GPUTOPO_INVALID_ARGUMENT, "flag");
+    assert_fails(gputopo_communicator_open(machine, NULL, 2, 0, &job), GPUTOPO_INVALID_ARGUMENT,
+                 "NULL");
+    assert_fails(gputopo_communicator_open(machine, NULL, 0, 1, &job), GPUTOPO_INVALID_ARGUMENT,
+                 "flag");
     gputopo_cluster_close(cluster);
     gputopo_close(machine);
 }
@@ -275,20 +291,24 @@ static void bad_requests_are_refused(void **state)
         {0, AUTO, 0, GPUTOPO_INVALID_ARGUMENT, "gputopo_collective"},
         {ALL_REDUCE, 6, 0, GPUTOPO_INVALID_ARGUMENT, "gputopo_algorithm"},
         {ALL_REDUCE, AUTO, 2, GPUTOPO_INVALID_ARGUMENT, "flag"},
-        {ALL_REDUCE, GPUTOPO_ALGORITHM_NVLS, GPUTOPO_PREDICT_NO_NVLS, GPUTOPO_INVALID_ARGUMENT, "off"},
+        {ALL_REDUCE, GPUTOPO_ALGORITHM_NVLS, GPUTOPO_PREDICT_NO_NVLS, GPUTOPO_INVALID_ARGUMENT,
+         "off"},
         {ALL_REDUCE, GPUTOPO_ALGORITHM_NVLS, 0, GPUTOPO_IMPOSSIBLE, "Hopper"},
         {ALL_REDUCE, GPUTOPO_ALGORITHM_HIERARCHICAL, 0, GPUTOPO_IMPOSSIBLE, "several nodes"},
         {ALL_REDUCE, GPUTOPO_ALGORITHM_DIRECT, 0, GPUTOPO_IMPOSSIBLE, "sendrecv only"},
         {ALLTOALL, RING, 0, GPUTOPO_IMPOSSIBLE, "always direct"},
-        {GPUTOPO_COLLECTIVE_REDUCE, GPUTOPO_ALGORITHM_TREE, 0, GPUTOPO_IMPOSSIBLE, "all_reduce only"},
+        {GPUTOPO_COLLECTIVE_REDUCE, GPUTOPO_ALGORITHM_TREE, 0, GPUTOPO_IMPOSSIBLE,
+         "all_reduce only"},
     };
     gputopo_communicator *job = on_machine(open_system("dgx-a100"), NULL, 0);
     gputopo_prediction point = {.size = sizeof point};
     for (size_t i = 0; i < GT_COUNT(cases); i++)
-        assert_fails(gputopo_collective_predict(job, cases[i].collective, 1, cases[i].algorithm, cases[i].flags, &point),
+        assert_fails(gputopo_collective_predict(job, cases[i].collective, 1, cases[i].algorithm,
+                                                cases[i].flags, &point),
                      cases[i].status, cases[i].words);
     char *svg;
-    assert_fails(gputopo_collective_plot(job, ALL_REDUCE, 8, 8, AUTO, 0, &svg), GPUTOPO_INVALID_ARGUMENT, "two different sizes");
+    assert_fails(gputopo_collective_plot(job, ALL_REDUCE, 8, 8, AUTO, 0, &svg),
+                 GPUTOPO_INVALID_ARGUMENT, "two different sizes");
     gputopo_communicator_close(job);
 }
 

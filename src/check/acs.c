@@ -29,6 +29,15 @@ static const struct gt_vertex *top_switch(const struct gt_vertex *vertex)
     return vertex;
 }
 
+/* A NIC that is known to lack RDMA, or is too narrow to be meant for it. */
+static bool is_plain_nic(const struct gt_vertex *device)
+{
+    if (gt_is_accelerator(device) || gt_is_rdma_nic(device))
+        return false;
+    return device->resolved.network == GPUTOPO_NETWORK_ETHERNET ||
+           (device->link.limit.width && device->link.limit.width < 8);
+}
+
 /* False where the two would not talk across a switch anyway. */
 static bool find_turn(const gputopo_topology *topology, uint32_t a, uint32_t b, struct turn *turn)
 {
@@ -36,7 +45,7 @@ static bool find_turn(const gputopo_topology *topology, uint32_t a, uint32_t b, 
     gputopo_path path = gt_pair_at(topology, a, b)->path;
     gputopo_origin origin;
     if ((path != GPUTOPO_PATH_PIX && path != GPUTOPO_PATH_PXB) ||
-        right->resolved.network == GPUTOPO_NETWORK_ETHERNET ||
+        is_plain_nic(right) ||
         gt_peer_access(topology, a, b, &origin) == GPUTOPO_ANSWER_NO)
         return false;
     while (left->parent && right->parent && left->parent != right->parent) {

@@ -188,6 +188,11 @@ static struct verdict accuse(const struct gt_diagnosis *diagnosis, uint32_t susp
         return (struct verdict){&slow_link, gt_check_words(check, "over the %s between %s and %s",
                                                            edge->name, gt_check_name(check, lower),
                                                            gt_check_name(check, upper))};
+    if (lower->kind == GPUTOPO_VERTEX_PCIE_SWITCH && gt_check_marked_count(check) == 1)
+        return (struct verdict){&slow_device,
+                                gt_check_words(check, "over the links of %s and of %s above it",
+                                               gt_check_marked_words(check),
+                                               gt_check_name(check, lower))};
     if (lower->kind == GPUTOPO_VERTEX_PCIE_SWITCH)
         return (struct verdict){&slow_switch,
                                 gt_check_words(check, "over the uplink (%s) of %s, above %s,",
@@ -226,6 +231,10 @@ static void blame(struct gt_diagnosis *diagnosis, uint32_t suspect, struct tally
         }
         sample->is_explained = true;
     }
+    if (suspect == ALL_PCIE && gt_check_marked_count(diagnosis->check) == 1)
+        verdict = (struct verdict){&slow_device,
+                                   gt_check_words(diagnosis->check, "between the host and %s",
+                                                  gt_check_marked_words(diagnosis->check))};
     is_assumed = is_assumed && !was_measured && mean.now > ONE_GENERATION * mean.expected;
     gt_check_report(diagnosis->check, verdict.kind,
                     was_measured ? GPUTOPO_SEVERITY_FAULT

@@ -9,8 +9,10 @@ enum {
     LEAST_BYTES = 64 << 20
 };
 
-/* Of the low end of the model's range. Releases and settings of the library differ by this much. */
+/* Of the low end of the model's range. Releases and settings of the library differ by this much,
+ * and one machine's description says nothing of the network's switches. */
 static const double SLOW = 0.75;
+static const double SLOW_ACROSS_NODES = 0.6;
 
 static const struct gt_finding_kind slow = {
     "measured-slow-collective",
@@ -79,7 +81,7 @@ static gputopo_status compare_run(struct gt_check *check, const gputopo_communic
             GT_TRY(compare_point(check, job, run->collective, &run->points.items[i], &best));
     if (!best.point)
         return gt_fail(GPUTOPO_UNKNOWN, "it has no size of 64 MiB or more; run it with -e 1G");
-    if (best.share >= SLOW)
+    if (best.share >= (run->nodes > 1 ? SLOW_ACROSS_NODES : SLOW))
         return GPUTOPO_OK;
     for (uint32_t i = 0; i < run->device_count; i++)
         check->marked[run->devices[i]] = true;

@@ -60,16 +60,15 @@ static void compare_pcie(struct drift *drift, const struct gt_vertex *old,
                              *is = gt_uplink_of(check->topology, at);
         if (!was || !is)
             return;
-        /* An idle link's speed is inferred, but its width is still observed. */
-        bool is_narrower = !gt_link_idles_with(at) || gt_is_accelerator(at)
-                               ? at->link.current.width && is->mode.width < was->mode.width
-                               : false;
+        /* An idle accelerator's speed is inferred, but its width is still observed. */
+        bool is_narrower = gt_is_accelerator(at) && at->link.current.width &&
+                           old->link.current.width && is->mode.width < was->mode.width;
         bool are_observed =
             was->origin != GPUTOPO_ORIGIN_INFERRED && is->origin != GPUTOPO_ORIGIN_INFERRED;
         if (was->origin != GPUTOPO_ORIGIN_INFERRED && !are_observed)
             drift->has_gap[device->index] = true;
         if (is->rate >= was->rate || drift->is_compared[is->shared_with] ||
-            !(are_observed || (is_narrower && old->link.current.width)))
+            !(are_observed || is_narrower))
             continue;
         drift->is_compared[is->shared_with] = true;
         gt_check_mark(check, at);
@@ -137,19 +136,22 @@ static void compare_identity(struct gt_check *check, const struct gt_vertex *old
                     gt_check_name(check, device), change);
 }
 
-/* Some sources list no NICs, only RDMA ones, or each card's ports as one. */
+/* Printouts and NCCL's files list only RDMA ports, or none; lspci shows a card's ports as one. */
 static bool could_show(const gputopo_topology *topology, const struct gt_vertex *old)
 {
-    bool lists_nics = topology->machine.is_live;
+    const char *source = topology->machine.source;
     if (gt_is_accelerator(old))
         return true;
     for (uint32_t i = topology->accelerator_count; i < topology->device_count; i++) {
         const struct gt_vertex *nic = topology->vertices[i];
         if (gt_pci_address_equal(nic->address, old->address) && !nic->device.port)
             return false;
-        lists_nics = lists_nics || nic->address.known == old->address.known || gt_is_rdma_nic(old);
     }
-    return lists_nics || topology->machine.cores.count;
+    bool lists_all = strcmp(source, "printout") != 0 && strcmp(source, "NCCL XML") != 0 &&
+                     topology->vertices[0]->address.known;
+    bool may_be_rdma = gt_is_rdma_nic(old) || (!old->resolved.network && !old->link.port.known);
+    return lists_all || topology->machine.is_live ||
+           (may_be_rdma && topology->device_count > topology->accelerator_count);
 }
 
 static void compare_device(struct drift *drift, const struct gt_vertex *old, uint32_t *unseen)

@@ -125,21 +125,19 @@ static gputopo_collective infer_collective(const struct row *row, double shares,
                : GPUTOPO_COLLECTIVE_ALL_REDUCE;
 }
 
-/* Without the list of ranks, the run must fit the machine's accelerators. */
-static gputopo_status check_unlisted(const struct reader *reader, double shares)
+/* The figures betray the number of ranks, so a list that was shortened or left out is noticed. */
+static gputopo_status check_ranks(const struct reader *reader, double shares, double ranks)
 {
     const struct row *row = &reader->largest;
-    double count = reader->benchmark->topology->accelerator_count;
-    bool fits = shares <= 1.5 || fabs(shares - count) < 0.5;
-    if (reader->run->collective == GPUTOPO_COLLECTIVE_ALL_REDUCE && row->algorithm_bandwidth > 0)
-        fits = fabs(row->algorithm_bandwidth * 2 * (count - 1) / count - row->bus_bandwidth) <
-               0.02 + 0.002 * row->bus_bandwidth;
+    bool fits = shares <= 1.5 || fabs(shares - ranks) < 0.5;
+    if (reader->run->collective == GPUTOPO_COLLECTIVE_ALL_REDUCE)
+        fits = fabs(row->algorithm_bandwidth * 2 * (ranks - 1) / ranks - row->bus_bandwidth) < 0.02;
     if (fits)
         return GPUTOPO_OK;
     return gt_fail(GPUTOPO_BAD_INPUT,
-                   "the output is for another number of GPUs than the machine's %.0f, and lacks the "
-                   "\"Rank\" lines that say which; give all of it",
-                   count);
+                   "the figures are for another number of GPUs than the %.0f that %s; give the "
+                   "whole output, with every \"Rank\" line",
+                   ranks, reader->heading.ranks ? "the output lists" : "the machine has");
 }
 
 static gputopo_status finish_run(struct reader *reader)
@@ -151,20 +149,20 @@ static gputopo_status finish_run(struct reader *reader)
         return GPUTOPO_OK;
     if (!run->points.count || (!reader->was_finished && 2 * row->bytes <= heading->most_bytes))
         return gt_fail_cut_off(&reader->scanner);
+    double shares = row->count > 0 ? row->bytes / row->count : 1;
+    uint32_t ranks =
+        heading->ranks ? heading->ranks : reader->benchmark->topology->accelerator_count;
+    run->collective = reader->named ? reader->named : infer_collective(row, shares, ranks);
+    GT_TRY(check_ranks(reader, shares, ranks));
     GT_TRY(gt_benchmark_match(reader->benchmark, &heading->gpus, true));
     run->device_count = heading->gpus.count;
     memcpy(run->devices, heading->gpus.devices, sizeof run->devices);
-    uint32_t ranks = heading->ranks ? heading->ranks : run->device_count;
     if (ranks % run->device_count)
         return gt_fail(GPUTOPO_BAD_INPUT,
                        "%u ranks are listed, %u of them on the first host: some are missing, or the "
                        "hosts have different numbers of GPUs",
                        ranks, run->device_count);
     run->nodes = ranks / run->device_count;
-    double shares = row->count > 0 ? row->bytes / row->count : 1;
-    run->collective = reader->named ? reader->named : infer_collective(row, shares, ranks);
-    if (!heading->ranks)
-        GT_TRY(check_unlisted(reader, shares));
     reader->run = NULL;
     reader->named = GPUTOPO_COLLECTIVE_UNKNOWN;
     *heading = (struct heading){0};

@@ -38,7 +38,7 @@ bool gt_lspci_recognize(const char *text)
         if (has_first && gt_starts_with(line, "Bus: primary="))
             return true;
     }
-    return is_lspci && !(gt_printout_recognize && gt_printout_recognize(text));
+    return is_lspci && !gt_printout_recognize(text);
 }
 
 static int compare_functions(const void *a, const void *b)

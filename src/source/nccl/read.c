@@ -31,7 +31,7 @@ bool gt_nccl_xml_recognize(const char *text)
 {
     const char *root = find_root(text);
     bool is_whole_file = text[strspn(text, " \t\r\n")] == '<';
-    return root && (is_whole_file || !(gt_printout_recognize && gt_printout_recognize(text)));
+    return root && (is_whole_file || !gt_printout_recognize(text));
 }
 
 /* A mask as sysfs writes it: hexadecimal, with the highest CPUs first. */

@@ -67,8 +67,8 @@ typedef struct gputopo_comparison {
     uint32_t to;
 } gputopo_comparison;
 
-/* Looks at the topology, and at whatever `options` adds; they may be NULL. Sets *out to a handle for
- * gputopo_report_close(), or to NULL on failure. Everything else may be closed first.
+/* Looks at the topology, and at whatever `options` adds; they may be NULL. Sets *out to a handle
+ * for gputopo_report_close(), or to NULL on failure. Everything else may be closed first.
  * GPUTOPO_NO_MEMORY. */
 GPUTOPO_API gputopo_status gputopo_check(const gputopo_topology *topology,
                                          const gputopo_check_options *options,

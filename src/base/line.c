@@ -11,6 +11,11 @@ bool gt_next_line(const char **cursor, char *line, size_t size)
     if (!*at)
         return false;
     for (; *at && *at != '\n' && *at != '\r'; at++) {
+        if (at[0] == '\033' && at[1] == '[') {
+            at += 1 + strspn(at + 2, "0123456789;?");
+            at += gt_is_letter(at[1]);
+            continue;
+        }
         /* Web pages and chat programs turn blanks into no-break spaces. */
         bool is_no_break = at[0] == '\xc2' && at[1] == '\xa0';
         bool is_blank = is_no_break || gt_is_space(*at);

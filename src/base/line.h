@@ -5,8 +5,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Copies the line at *cursor and moves past it; false at the end of the text. Outer blanks are
- * dropped, each run of inner ones becomes one space, and what does not fit in `size` is lost. */
+/* Copies the line at *cursor and moves past it; false at the end of the text. Colour codes and
+ * outer blanks are dropped, each run of inner blanks becomes one space, and what does not fit in
+ * `size` is lost. */
 bool gt_next_line(const char **cursor, char *line, size_t size);
 
 /* What follows the first `words` in a line; "" if they are not there. */

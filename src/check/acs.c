@@ -44,8 +44,7 @@ static bool find_turn(const gputopo_topology *topology, uint32_t a, uint32_t b, 
     const struct gt_vertex *left = topology->vertices[a], *right = topology->vertices[b];
     gputopo_path path = gt_pair_at(topology, a, b)->path;
     gputopo_origin origin;
-    if ((path != GPUTOPO_PATH_PIX && path != GPUTOPO_PATH_PXB) ||
-        is_plain_nic(right) ||
+    if ((path != GPUTOPO_PATH_PIX && path != GPUTOPO_PATH_PXB) || is_plain_nic(right) ||
         gt_peer_access(topology, a, b, &origin) == GPUTOPO_ANSWER_NO)
         return false;
     while (left->parent && right->parent && left->parent != right->parent) {

@@ -16,9 +16,9 @@ gputopo_status gt_benchmark_add_run(gputopo_benchmark *benchmark, const struct g
     if (*out)
         **out = (struct gt_copy_run){.tool = tool,
                                      .end_count = ends,
-                                     .rates = GT_NEW(arena, double, GT_COPY_FORMS * ends * ends),
+                                     .rates = GT_NEW(arena, double, GT_COPY_FORMS *ends *ends),
                                      .peer_access = GT_NEW(arena, uint8_t, ends * ends),
-                                     .latency = GT_NEW(arena, double, ends * ends)};
+                                     .latency = GT_NEW(arena, double, ends *ends)};
     return !*out || arena->failed ? GPUTOPO_NO_MEMORY : GPUTOPO_OK;
 }
 

@@ -80,9 +80,11 @@ static inline double *gt_run_rate(const struct gt_copy_run *run, uint32_t flags,
 }
 
 /* Of repeats the fastest counts, since only the slow ones can have been disturbed. */
-void gt_run_record(struct gt_copy_run *run, uint32_t flags, uint32_t from, uint32_t to, double rate);
+void gt_run_record(struct gt_copy_run *run, uint32_t flags, uint32_t from, uint32_t to,
+                   double rate);
 
-/* The vertex at one end of a copy whose other end is `other`: for the host, the memory near that. */
+/* The vertex at one end of a copy whose other end is `other`: for the host, the memory near that.
+ */
 const struct gt_vertex *gt_run_vertex(const gputopo_topology *topology, uint32_t end,
                                       uint32_t other);
 

@@ -109,10 +109,9 @@ static gputopo_status add_rates(const struct copy *copy, const struct gt_copy_ru
     for (uint32_t flags = 0; flags < GT_COPY_FORMS; flags++)
         for (uint32_t from = 0; from < run->end_count; from++)
             for (uint32_t to = 0; to < run->end_count; to++) {
-                struct gt_measurement measurement = {
-                    .is_staged = flags & GPUTOPO_COPY_STAGED,
-                    .is_both_ways = flags & GPUTOPO_COPY_BOTH_WAYS,
-                    .rate = *gt_run_rate(run, flags, from, to)};
+                struct gt_measurement measurement = {.is_staged = flags & GPUTOPO_COPY_STAGED,
+                                                     .is_both_ways = flags & GPUTOPO_COPY_BOTH_WAYS,
+                                                     .rate = *gt_run_rate(run, flags, from, to)};
                 if (measurement.rate == 0)
                     continue;
                 measurement.from = end_of(copy, from, to);

@@ -28,7 +28,8 @@ gputopo_status gputopo_check(const gputopo_topology *topology, const gputopo_che
     GT_REQUIRE(out);
     *out = NULL;
     GT_REQUIRE(topology);
-    GT_TRY(gt_struct_in(&ours, sizeof ours, GT_SIZE_THROUGH(gputopo_check_options, flags), options));
+    GT_TRY(
+        gt_struct_in(&ours, sizeof ours, GT_SIZE_THROUGH(gputopo_check_options, flags), options));
     GT_TRY(gt_check_flags(ours.flags, 0));
     GT_TRY(gt_benchmarks_belong(topology, ours.benchmarks, ours.benchmark_count));
     struct gt_check check = {.topology = topology, .report = calloc(1, sizeof *check.report)};
@@ -45,7 +46,8 @@ gputopo_status gputopo_check(const gputopo_topology *topology, const gputopo_che
 
 const struct gt_edge *gt_uplink_of(const gputopo_topology *topology, const struct gt_vertex *vertex)
 {
-    const struct gt_edge *edge = vertex->parent ? &topology->edges.items[vertex->resolved.uplink] : NULL;
+    const struct gt_edge *edge =
+        vertex->parent ? &topology->edges.items[vertex->resolved.uplink] : NULL;
     return edge && edge->kind == GPUTOPO_EDGE_PCIE ? edge : NULL;
 }
 

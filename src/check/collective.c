@@ -86,14 +86,15 @@ static gputopo_status compare_run(struct gt_check *check, const gputopo_communic
     for (uint32_t i = 0; i < run->device_count; i++)
         check->marked[run->devices[i]] = true;
     const gputopo_prediction *expected = &best.prediction;
-    gt_check_report(check, &slow, expected->caveat ? GPUTOPO_SEVERITY_NOTE : GPUTOPO_SEVERITY_WARNING,
+    gt_check_report(check, &slow,
+                    expected->caveat ? GPUTOPO_SEVERITY_NOTE : GPUTOPO_SEVERITY_WARNING,
                     (struct gt_cost){best.point->bus_bandwidth, expected->bus_bandwidth},
                     "%s of %.0f MiB on %u GPUs has a bus bandwidth of %.1f GB/s, where the model "
                     "gives %.1f, bound by %s.%s%s",
                     gputopo_collective_name(run->collective), (double)best.point->bytes / (1 << 20),
                     run->nodes * run->device_count, best.point->bus_bandwidth / 1e9,
-                    expected->bus_bandwidth / 1e9, expected->bottleneck, expected->caveat ? " " : "",
-                    expected->caveat ? expected->caveat : "");
+                    expected->bus_bandwidth / 1e9, expected->bottleneck,
+                    expected->caveat ? " " : "", expected->caveat ? expected->caveat : "");
     return GPUTOPO_OK;
 }
 
@@ -103,8 +104,9 @@ gputopo_status gt_check_collective(struct gt_check *check, const gputopo_topolog
     gputopo_communicator *job = NULL;
     gputopo_status status =
         !run->collective ? gt_fail(GPUTOPO_UNKNOWN, "the model does not have its collective")
-        : run->nodes > 1 ? open_across_nodes(model, run, &job)
-                         : gputopo_communicator_open(model, run->devices, run->device_count, 0, &job);
+        : run->nodes > 1
+            ? open_across_nodes(model, run, &job)
+            : gputopo_communicator_open(model, run->devices, run->device_count, 0, &job);
     if (status == GPUTOPO_OK)
         status = compare_run(check, job, run);
     gputopo_communicator_close(job);

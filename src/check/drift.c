@@ -22,18 +22,29 @@ static const struct gt_finding_kind unchecked = {
 struct drift {
     struct gt_check *check;
     const gputopo_topology *reference;
+    bool is_renumbered;
     bool *is_matched;  /* by device */
     bool *is_compared; /* by edge */
     bool *has_gap;     /* by device: the reference has a fact that the machine's source lacks */
 };
 
-static bool is_same_device(const struct gt_vertex *old, const struct gt_vertex *now)
+/* Some clouds give every guest addresses of its own. */
+static bool is_renumbered(const gputopo_topology *topology, const gputopo_topology *reference)
+{
+    for (uint32_t i = 0; i < reference->accelerator_count; i++)
+        if (gt_machine_find_device(&topology->machine, reference->vertices[i]->address))
+            return false;
+    return reference->accelerator_count > 0;
+}
+
+static bool is_same_device(const struct drift *drift, const struct gt_vertex *old,
+                           const struct gt_vertex *now)
 {
     const struct gt_device *a = &old->device, *b = &now->device;
     if (gt_is_accelerator(old) != gt_is_accelerator(now) ||
         (a->port && b->port && a->port != b->port))
         return false;
-    if (old->address.known && now->address.known)
+    if (old->address.known && now->address.known && !drift->is_renumbered)
         return gt_pci_address_equal(old->address, now->address);
     if (!gt_is_accelerator(old) && a->name && b->name)
         return strcmp(a->name, b->name) == 0;
@@ -44,7 +55,7 @@ static const struct gt_vertex *counterpart(struct drift *drift, const struct gt_
 {
     const gputopo_topology *topology = drift->check->topology;
     for (uint32_t i = 0; i < topology->device_count; i++)
-        if (!drift->is_matched[i] && is_same_device(old, topology->vertices[i])) {
+        if (!drift->is_matched[i] && is_same_device(drift, old, topology->vertices[i])) {
             drift->is_matched[i] = true;
             return topology->vertices[i];
         }
@@ -105,7 +116,8 @@ static void compare_port(struct drift *drift, const struct gt_vertex *old,
 {
     struct gt_check *check = drift->check;
     double was = old->device.port_rate, is = nic->device.port_rate;
-    bool is_down = old->device.is_up == GPUTOPO_ANSWER_YES && nic->device.is_up == GPUTOPO_ANSWER_NO;
+    bool is_down =
+        old->device.is_up == GPUTOPO_ANSWER_YES && nic->device.is_up == GPUTOPO_ANSWER_NO;
     if (old->device.is_up && !nic->device.is_up)
         drift->has_gap[nic->index] = true;
     if (old->device.is_up == GPUTOPO_ANSWER_NO || !(is_down || (is > 0 && is < was)))
@@ -174,7 +186,10 @@ void gt_check_drift(struct gt_check *check, const gputopo_topology *reference)
 {
     const gputopo_topology *topology = check->topology;
     uint32_t count = topology->device_count, unseen = 0;
-    struct drift drift = {check, reference, GT_NEW(&check->scratch, bool, count + 1),
+    struct drift drift = {check,
+                          reference,
+                          is_renumbered(topology, reference),
+                          GT_NEW(&check->scratch, bool, count + 1),
                           GT_NEW(&check->scratch, bool, topology->edges.count + 1),
                           GT_NEW(&check->scratch, bool, count + 1)};
     if (check->scratch.failed)

@@ -103,8 +103,9 @@ static void check_uneven(struct gt_check *check, const struct group *group, cons
             continue;
         check->marked[i] = true;
         fewest = count < fewest ? count : fewest;
-        gt_word_list_add(check, &counts,
-                         gt_check_words(check, "%.40s has %u", topology->vertices[i]->label, count));
+        gt_word_list_add(
+            check, &counts,
+            gt_check_words(check, "%.40s has %u", topology->vertices[i]->label, count));
     }
     bool is_lost = proves_loss(group);
     if (counts.count)

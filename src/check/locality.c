@@ -11,7 +11,8 @@ static const struct gt_finding_kind unknown = {
 static const struct gt_finding_kind not_allowed = {
     "cpus-not-allowed", "Ask the scheduler for CPUs on the accelerators' own NUMA nodes, such as "
                         "with Slurm's --gres-flags=enforce-binding."};
-static const struct gt_finding_kind unchecked = {"not-checked-numa", "Check on the machine itself."};
+static const struct gt_finding_kind unchecked = {"not-checked-numa",
+                                                 "Check on the machine itself."};
 
 /* A real PCIe device is device 0 of a bus of its own. */
 static bool has_emulated_place(const struct gt_vertex *device)

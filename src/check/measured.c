@@ -58,7 +58,9 @@ static const char *test_name(const struct gt_sample_copy *sample, uint32_t host)
 {
     bool both_ways = sample->flags & GPUTOPO_COPY_BOTH_WAYS;
     if (sample->from == host || sample->to == host)
-        return both_ways ? "host, both ways" : sample->to == host ? "device to host" : "host to device";
+        return both_ways            ? "host, both ways"
+               : sample->to == host ? "device to host"
+                                    : "host to device";
     if (sample->kind == GT_COPY_STAGED || sample->kind == GT_COPY_STAGED_BACK)
         return both_ways ? "staged copy, both ways" : "staged copy, one way";
     return both_ways ? "peer copy, both ways" : "peer copy, one way";
@@ -204,12 +206,13 @@ static void check_duplex(struct gt_diagnosis *diagnosis)
     if (!last)
         return;
     double one_way = *gt_run_rate(last->run, 0, last->from, last->to);
-    gt_check_report(check, &half_duplex, GPUTOPO_SEVERITY_WARNING,
-                    (struct gt_cost){last->measured, 2 * one_way},
-                    "Under one switch, %s copy no faster both ways (%.1f GB/s) than one way (%.1f). "
-                    "Both directions share the switch's uplink, as when ACS redirects peer traffic "
-                    "through the CPU.",
-                    gt_word_list_text(check, &pairs), last->measured / 1e9, one_way / 1e9);
+    gt_check_report(
+        check, &half_duplex, GPUTOPO_SEVERITY_WARNING,
+        (struct gt_cost){last->measured, 2 * one_way},
+        "Under one switch, %s copy no faster both ways (%.1f GB/s) than one way (%.1f). "
+        "Both directions share the switch's uplink, as when ACS redirects peer traffic "
+        "through the CPU.",
+        gt_word_list_text(check, &pairs), last->measured / 1e9, one_way / 1e9);
 }
 
 static void check_too_fast(struct gt_diagnosis *diagnosis)
@@ -301,7 +304,8 @@ gputopo_status gt_check_measured(struct gt_check *check, const gputopo_check_opt
     GT_TRY(gt_topology_with_benchmarks(choose_baseline(check->topology, options->reference),
                                        options->benchmarks, options->benchmark_count, false,
                                        &model));
-    gputopo_status status = diagnose(&(struct gt_diagnosis){.check = check, .model = model}, options);
+    gputopo_status status =
+        diagnose(&(struct gt_diagnosis){.check = check, .model = model}, options);
     gputopo_close(model);
     return status;
 }

@@ -11,7 +11,8 @@ static const struct gt_finding_kind slow = {
 static const struct gt_finding_kind remote = {
     "nic-remote", "For jobs on several machines, prefer the other accelerators or fit a NIC on "
                   "this socket."};
-static const struct gt_finding_kind unchecked = {"not-checked-nics", "Check on the machine itself."};
+static const struct gt_finding_kind unchecked = {"not-checked-nics",
+                                                 "Check on the machine itself."};
 
 static gputopo_path nearest_accelerator(const gputopo_topology *topology, uint32_t nic)
 {
@@ -55,18 +56,16 @@ static void check_port(struct gt_check *check, const struct gt_vertex *nic, stru
     if (nic->device.is_up == GPUTOPO_ANSWER_NO) {
         /* The second port of a card is often left without a cable. */
         check->marked[nic->index] = true;
-        gt_check_report(check, &down,
-                        peers.shares_card ? GPUTOPO_SEVERITY_NOTE : GPUTOPO_SEVERITY_WARNING,
-                        (struct gt_cost){0, peers.best_rate}, "%s is down%s.",
-                        gt_check_name(check, nic),
-                        peers.shares_card ? ", while another port of its card is up" : "");
+        gt_check_report(
+            check, &down, peers.shares_card ? GPUTOPO_SEVERITY_NOTE : GPUTOPO_SEVERITY_WARNING,
+            (struct gt_cost){0, peers.best_rate}, "%s is down%s.", gt_check_name(check, nic),
+            peers.shares_card ? ", while another port of its card is up" : "");
     } else if (rate > 0 && peers.faster > peers.others) {
         check->marked[nic->index] = true;
-        gt_check_report(check, &slow, GPUTOPO_SEVERITY_WARNING,
-                        (struct gt_cost){rate, peers.best_rate},
-                        "%s runs at %g Gb/s, while %u like it run at up to %g.",
-                        gt_check_name(check, nic), rate * 8 / 1e9, peers.faster,
-                        peers.best_rate * 8 / 1e9);
+        gt_check_report(
+            check, &slow, GPUTOPO_SEVERITY_WARNING, (struct gt_cost){rate, peers.best_rate},
+            "%s runs at %g Gb/s, while %u like it run at up to %g.", gt_check_name(check, nic),
+            rate * 8 / 1e9, peers.faster, peers.best_rate * 8 / 1e9);
     }
 }
 

@@ -13,9 +13,10 @@ enum {
 };
 
 const struct gt_tool gt_nccl_tests = {
-    "nccl-tests", "nccl-tests' busbw is the size over the time, scaled as if a ring had carried the "
-                  "data; all GPUs work at once, and with trees or in-switch reduction it can "
-                  "exceed every link."};
+    "nccl-tests",
+    "nccl-tests' busbw is the size over the time, scaled as if a ring had carried the "
+    "data; all GPUs work at once, and with trees or in-switch reduction it can "
+    "exceed every link."};
 
 struct row {
     double bytes;
@@ -87,7 +88,8 @@ static bool parse_row(const struct heading *heading, char *line, struct row *row
         words[count++] = word;
     size_t needed = 3 + heading->has_redop + heading->has_root + 8;
     for (; count >= needed; at++, count--)
-        if (parse_real(at[0], &row->bytes) && parse_real(at[1], &row->count) && gt_is_letter(*at[2]))
+        if (parse_real(at[0], &row->bytes) && parse_real(at[1], &row->count) &&
+            gt_is_letter(*at[2]))
             break;
     if (count < needed)
         return false;
@@ -158,10 +160,11 @@ static gputopo_status finish_run(struct reader *reader)
     run->device_count = heading->gpus.count;
     memcpy(run->devices, heading->gpus.devices, sizeof run->devices);
     if (ranks % run->device_count)
-        return gt_fail(GPUTOPO_BAD_INPUT,
-                       "%u ranks are listed, %u of them on the first host: some are missing, or the "
-                       "hosts have different numbers of GPUs",
-                       ranks, run->device_count);
+        return gt_fail(
+            GPUTOPO_BAD_INPUT,
+            "%u ranks are listed, %u of them on the first host: some are missing, or the "
+            "hosts have different numbers of GPUs",
+            ranks, run->device_count);
     run->nodes = ranks / run->device_count;
     reader->run = NULL;
     reader->named = GPUTOPO_COLLECTIVE_UNKNOWN;

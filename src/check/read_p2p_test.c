@@ -140,7 +140,8 @@ static void file_staged_copies(const gputopo_topology *topology, struct gt_copy_
             for (uint32_t form = 0; form <= GPUTOPO_COPY_BOTH_WAYS; form++) {
                 double *enabled = gt_run_rate(run, form, from, to);
                 double staged = *gt_run_rate(run, form | GPUTOPO_COPY_STAGED, from, to);
-                bool looks_staged = !access && !is_fabric && fabs(*enabled - staged) < same * staged;
+                bool looks_staged =
+                    !access && !is_fabric && fabs(*enabled - staged) < same * staged;
                 if (*enabled > 0 && (access == GPUTOPO_ANSWER_NO || looks_staged)) {
                     gt_run_record(run, form | GPUTOPO_COPY_STAGED, from, to, *enabled);
                     *enabled = 0;

@@ -104,7 +104,7 @@ gputopo_status gt_table_read(gputopo_benchmark *benchmark, struct gt_scanner *sc
                              struct gt_table *table)
 {
     uint32_t count = table->columns = benchmark->topology->accelerator_count;
-    table->cells = table->cells ? table->cells : GT_NEW(&benchmark->arena, double, count * count);
+    table->cells = table->cells ? table->cells : GT_NEW(&benchmark->arena, double, count *count);
     if (!table->cells)
         return GPUTOPO_NO_MEMORY;
     for (uint32_t i = 0; i < count * count; i++)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/input.h"
+#include "base/line.h"
 #include "base/number.h"
 
 static gputopo_status map_node(const gputopo_topology *topology, const char *host,
@@ -40,7 +41,7 @@ static gputopo_status map_device(const gputopo_topology *topology, const char *h
 static gputopo_status read_line(const gputopo_topology *topology, char *line,
                                 struct gt_guest_place *places)
 {
-    static const char separators[] = " \t\r,;=>\"";
+    static const char separators[] = " ,;=>\"";
     char *arrow = strstr(line, "->"), *rest;
     if (arrow)
         *arrow = ' ';
@@ -59,11 +60,12 @@ static gputopo_status read_line(const gputopo_topology *topology, char *line,
                                                 : map_device(topology, host, guest, places);
 }
 
-static gputopo_status read_lines(const gputopo_topology *topology, char *text,
+static gputopo_status read_lines(const gputopo_topology *topology, const char *text,
                                  struct gt_guest_place *places)
 {
-    for (uint32_t number = 1; text; number++) {
-        gputopo_status status = read_line(topology, strsep(&text, "\n"), places);
+    char line[GT_MAX_NAME_BYTES];
+    for (uint32_t number = 1; gt_next_line(&text, line, sizeof line); number++) {
+        gputopo_status status = read_line(topology, line, places);
         if (status != GPUTOPO_OK)
             return gt_fail_in(status, "line %u", number);
     }

@@ -234,9 +234,10 @@ static gputopo_status check_places(const struct writer *writer)
                            device->label);
         if (is_listed(writer, device) && device->resolved.node &&
             node_number(writer, device) == GPUTOPO_NONE)
-            return gt_fail(GPUTOPO_UNKNOWN,
-                           "NCCL needs the number of the NUMA node of %s, and the source gives none",
-                           device->label);
+            return gt_fail(
+                GPUTOPO_UNKNOWN,
+                "NCCL needs the number of the NUMA node of %s, and the source gives none",
+                device->label);
     }
     return GPUTOPO_OK;
 }

@@ -11,7 +11,9 @@ class Report:
     comparisons: list
 
     def grave(self):
-        return [(f["severity"], f["id"], f["labels"]) for f in self.findings if f["severity"] != "note"]
+        return [
+            (f["severity"], f["id"], f["labels"]) for f in self.findings if f["severity"] != "note"
+        ]
 
     def ids(self):
         return {finding["id"] for finding in self.findings}
@@ -98,11 +100,15 @@ class Rates:
 
         halves = [("", by_column("peer2", 0.5))]
         if totals:
-            halves = [(f"Write{n} ", halves[0][1]) for n in (1, 2)] + [("Total ", by_column("peer2"))]
+            halves = [(f"Write{n} ", halves[0][1]) for n in (1, 2)] + [
+                ("Total ", by_column("peer2"))
+            ]
         half_host = ("", [[rate / 2 for rate in self.host("bidirectional")]])
         return (
             "nvbandwidth Version: v0.7\n"
-            + "".join(f"Device {i}: GPU (0000{a[:-2].upper()})\n" for i, a in enumerate(self.addresses))
+            + "".join(
+                f"Device {i}: GPU (0000{a[:-2].upper()})\n" for i, a in enumerate(self.addresses)
+            )
             + test("host_to_device_memcpy_ce", ("", [self.host("to_device")]))
             + test("device_to_host_memcpy_ce", ("", [self.host("from_device")]))
             + test("host_to_device_bidirectional_memcpy_ce", half_host)
@@ -130,7 +136,9 @@ def nccl_tests(gputopo, system, op="all_reduce", nodes=1, scale=1, sizes=(1 << 2
         node, index = divmod(rank, len(devices))
         text += f"#  Rank {rank:2} Group  0 Pid 7 on node{node} device {index:2} "
         text += f"[{devices[index]['bus_id'][:-2]}] GPU\n"
-    text += "#  size  count  type  redop  root  time  algbw  busbw #wrong  time algbw busbw #wrong\n"
+    text += (
+        "#  size  count  type  redop  root  time  algbw  busbw #wrong  time algbw busbw #wrong\n"
+    )
     for point in gputopo.json("collective", op, *options)["points"]:
         size = int(point["bytes"])
         count = size // 4 // (ranks if op in ("all_gather", "reduce_scatter", "alltoall") else 1)

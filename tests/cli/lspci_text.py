@@ -4,7 +4,15 @@ import struct
 from dataclasses import dataclass
 
 SPEEDS = {1: "2.5", 2: "5", 3: "8", 4: "16", 5: "32"}
-ACS_BITS = "SrcValid TransBlk ReqRedir CmpltRedir UpstreamFwd EgressCtrl DirectTrans".split()
+ACS_BITS = [
+    "SrcValid",
+    "TransBlk",
+    "ReqRedir",
+    "CmpltRedir",
+    "UpstreamFwd",
+    "EgressCtrl",
+    "DirectTrans",
+]
 ROLES = {"Endpoint": 0, "Root Port": 4, "Upstream Port": 5, "Downstream Port": 6}
 
 HOST = ("Host bridge", 0x0600, "Intel Corporation Device", 0x8086, 0x09A2)

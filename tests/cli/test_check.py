@@ -56,7 +56,8 @@ def test_a_slow_link_is_a_fault_unless_it_may_be_saving_power(gputopo):
 
 
 @pytest.mark.parametrize(
-    ("limit", "name", "status"), [((5, 16), "pcie-link-narrow", 1), ((4, 8), "pcie-uplink-limit", 0)]
+    ("limit", "name", "status"),
+    [((5, 16), "pcie-link-narrow", 1), ((4, 8), "pcie-uplink-limit", 0)],
 )
 def test_a_slow_bridge_above_the_gpu_is_named(gputopo, limit, name, status):
     report = check(gputopo, changed(at_11_00={"current": (4, 8), "limit": limit}))
@@ -232,3 +233,8 @@ def test_the_text_gives_evidence_cost_and_advice(gputopo):
     assert done.returncode == 1 and lines[0].startswith("fault pcie-link-narrow: ")
     assert lines[1].startswith("  Cost: ") and lines[2].startswith("  To do: Reseat")
     assert lines[-1].startswith("1 fault, 0 warnings, ")
+
+
+def test_a_guest_with_addresses_of_its_own_has_not_drifted(gputopo):
+    text = json.dumps(snapshot(gputopo, "dgx-a100")).replace('"0000:', '"d463:')
+    assert check(gputopo, json.loads(text), "--against", "dgx-a100").grave() == []

@@ -8,7 +8,15 @@ import pytest
 from checking import Rates, check, nccl_tests
 
 ALL = [f"GPU{i}" for i in range(8)]
-OPERATIONS = "all_reduce all_gather reduce_scatter alltoall broadcast reduce sendrecv".split()
+OPERATIONS = [
+    "all_reduce",
+    "all_gather",
+    "reduce_scatter",
+    "alltoall",
+    "broadcast",
+    "reduce",
+    "sendrecv",
+]
 
 
 def measured(gputopo, source, text, *options):
@@ -81,7 +89,10 @@ def test_the_outputs_peer_access_decides_what_is_expected(gputopo):
     options = ("--gpu-model", "RTX 4090")
     staged = Rates(gputopo, "pcie-8", "--peer-access", "no").p2p_test(lambda a, b: 0)
     direct = Rates(gputopo, "pcie-8", *options, "--peer-access", "yes").p2p_test()
-    for report in measured(gputopo, "pcie-8", staged), measured(gputopo, "pcie-8", direct, *options):
+    for report in (
+        measured(gputopo, "pcie-8", staged),
+        measured(gputopo, "pcie-8", direct, *options),
+    ):
         assert all(abs(c["measured_gb_per_s"] - c["gb_per_s"]) < 0.01 for c in report.comparisons)
     unsaid = re.sub(r"P2P Connectivity.*?(?=Unidir)", "", staged, count=1, flags=re.S)
     assert measured(gputopo, "pcie-8", unsaid).grave() == []

@@ -33,6 +33,7 @@ def test_every_form_gives_the_same_machine(gputopo, form):
     [
         lambda text: text.replace("\n", "\r\n"),
         lambda text: text.expandtabs(),
+        lambda text: text.replace("13:00.0", "\033[01;31m\033[K13:00.0\033[m"),
         lambda text: text.replace("\t", "\u00a0 "),
         lambda text: text.replace("\n\n", "\n").strip(),
         lambda text: "    " + text.replace("\n", "\n    "),

@@ -23,7 +23,8 @@ def link(bus, count, tag="nvlink"):
 
 def system(first, second="", cpu='vendor="GenuineIntel" familyid="6" modelid="143"'):
     return (
-        f'<system version="1">\n<cpu numaid="0" affinity="00000001,0000000f" {cpu}>\n{first}</cpu>\n'
+        '<system version="1">\n'
+        f'<cpu numaid="0" affinity="00000001,0000000f" {cpu}>\n{first}</cpu>\n'
         f'<cpu numaid="1" affinity="f0">\n{second}</cpu>\n</system>\n'
     )
 

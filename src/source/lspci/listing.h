@@ -14,7 +14,7 @@ struct gt_lspci_entry {
     uint32_t line;
     uint32_t dump_bytes;
     bool has_details;
-    bool has_link_up;         /* a port that has something at its far end */
+    bool has_link_up;          /* a port that has something at its far end */
     bool expects_capabilities; /* announced, and none seen yet */
     bool is_named_virtual;
     bool is_emulated;

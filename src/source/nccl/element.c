@@ -150,7 +150,7 @@ bool gt_element_is(const struct gt_element *element, const char *name)
 
 const struct gt_element *gt_element_child(const struct gt_element *element, const char *name)
 {
-    GT_EACH_CHILD(child, element)
+    GT_EACH_CHILD (child, element)
         if (gt_element_is(child, name))
             return child;
     return NULL;

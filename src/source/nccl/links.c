@@ -131,7 +131,7 @@ gputopo_status gt_nccl_read_links(struct gt_nccl_reader *reader)
         if (!lists_links(gpu))
             continue;
         gpu->vertex->device.fabric_is_known = true;
-        GT_EACH_CHILD(link, gpu->element)
+        GT_EACH_CHILD (link, gpu->element)
             GT_TRY(read_link(reader, &reports, gpu->vertex, link));
     }
     return add_links(reader->machine, reports.list.items, reports.list.count);

@@ -102,7 +102,7 @@ static gputopo_status read_system(struct gt_nccl_reader *reader, const struct gt
     struct gt_machine *machine = reader->machine;
     const char *host = "";
     machine->name = gt_machine_string(machine, gt_element_attribute(system, "name"));
-    GT_EACH_CHILD(cpu, system) {
+    GT_EACH_CHILD (cpu, system) {
         const char *hash = gt_element_attribute(cpu, "host_hash");
         struct gt_vertex *node;
         if (!gt_element_is(cpu, "cpu"))

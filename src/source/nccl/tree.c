@@ -130,7 +130,7 @@ static gputopo_status add_port(struct gt_machine *machine, const struct pci *pci
 static gputopo_status add_ports(struct gt_machine *machine, const struct pci *pci,
                                 const struct gt_element *nic, struct gt_vertex *parent)
 {
-    GT_EACH_CHILD(net, nic) {
+    GT_EACH_CHILD (net, nic) {
         bool is_rdma = decimal_attribute(net, "port") || decimal_attribute(net, "gdr");
         /* Newer releases list a port again for each of their other transports. */
         if (!gt_element_is(net, "net") || strcmp(gt_element_attribute(net, "net"), "0") == 0)
@@ -147,7 +147,7 @@ static gputopo_status add_nic(struct gt_machine *machine, const struct pci *pci,
                               struct gt_vertex *parent)
 {
     uint32_t before = machine->device_count;
-    GT_EACH_CHILD(nic, pci->element)
+    GT_EACH_CHILD (nic, pci->element)
         if (gt_element_is(nic, "nic"))
             GT_TRY(add_ports(machine, pci, nic, parent));
     return machine->device_count == before ? add_port(machine, pci, NULL, parent) : GPUTOPO_OK;
@@ -181,7 +181,7 @@ static gputopo_status read_pci(struct gt_nccl_reader *reader, const struct gt_el
 gputopo_status gt_nccl_read_tree(struct gt_nccl_reader *reader, const struct gt_element *element,
                                  struct gt_vertex *parent)
 {
-    GT_EACH_CHILD(child, element) {
+    GT_EACH_CHILD (child, element) {
         struct gt_vertex *inside;
         bool is_nic;
         if (gt_element_is(child, "nic"))

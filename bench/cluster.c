@@ -1,4 +1,4 @@
-/* What a large cluster costs to open and to ask. Run it on an idle machine. It exits with 1 if a
+/* What a large cluster costs to open and to ask, in processor time and memory. It exits with 1 if a
  * figure misses its target. */
 #include <gputopo/cluster.h>
 #include <gputopo/gputopo.h>
@@ -48,7 +48,7 @@ static void require(bool succeeded, const char *what)
 static double now(void)
 {
     struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
     return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
@@ -132,7 +132,8 @@ static struct cost best_opening(uint32_t nodes, bool with_uuids)
 
 static void measure_opening(const char *title, bool with_uuids)
 {
-    struct cost small = best_opening(NODES / 10, with_uuids), large = best_opening(NODES, with_uuids);
+    struct cost small = best_opening(NODES / 10, with_uuids),
+                large = best_opening(NODES, with_uuids);
     printf("%s\n", title);
     report("  opening", large.seconds * 1e3, "ms", 100);
     report("  peak memory of the process", large.bytes / 1e6, "MB", 50);

@@ -21,10 +21,10 @@ static gputopo_cluster *merge(char **paths, uint32_t count)
     gputopo_cluster *cluster;
     if (!count || cli_value("-i") || cli_value("--nodes"))
         cli_fail("`gputopo cluster merge` takes a file per node, and neither -i nor --nodes");
-    cli_check(gputopo_cluster_merge(
-        (const char *const *)paths,
-        cli_choice("--names", namings, 0) ? names_of_files(paths, count) : NULL, count,
-        cli_options(), cli_cluster_options(), &cluster));
+    cli_check(gputopo_cluster_merge((const char *const *)paths,
+                                    cli_choice("--names", namings, 0) ? names_of_files(paths, count)
+                                                                      : NULL,
+                                    count, cli_options(), cli_cluster_options(), &cluster));
     cli_cluster_notes(cluster);
     return cluster;
 }
@@ -32,9 +32,11 @@ static gputopo_cluster *merge(char **paths, uint32_t count)
 static gputopo_cluster *make(uint32_t file_count)
 {
     if (file_count || cli_value("--names"))
-        cli_fail("`gputopo cluster make` takes its machine from -i; files and --names go with merge");
+        cli_fail(
+            "`gputopo cluster make` takes its machine from -i; files and --names go with merge");
     if (cli_source_is_cluster() && cli_value("--nodes"))
-        cli_fail("%s is a cluster file, which names its own nodes; leave --nodes out", cli_value("-i"));
+        cli_fail("%s is a cluster file, which names its own nodes; leave --nodes out",
+                 cli_value("-i"));
     if (!cli_source_is_cluster() && !cli_value("--nodes") && !cli_value("--slurm"))
         cli_fail("say how many nodes with --nodes, or which with --slurm");
     return cli_open_cluster();

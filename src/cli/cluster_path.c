@@ -57,7 +57,8 @@ static uint32_t add_edge(struct route *route, const struct end *end, uint32_t in
     gputopo_edge_info edge = {.size = sizeof edge};
     cli_check(gputopo_edge_get(end->type.machine, index, &edge));
     uint32_t to = edge.a == from ? edge.b : edge.a;
-    route->hops[route->count++] = (struct hop){name_in(end, from), name_in(end, to), edge.name, edge.rate, 1};
+    route->hops[route->count++] =
+        (struct hop){name_in(end, from), name_in(end, to), edge.name, edge.rate, 1};
     return to;
 }
 
@@ -106,7 +107,8 @@ static struct route find_route(const gputopo_cluster *cluster, const struct end 
 {
     size_t count = 2 * (size_t)cli_switch_info(cluster, 0).tier, turn = 0;
     uint32_t *switches = cli_alloc(count, sizeof *switches);
-    size_t room = count + gputopo_edge_count(from->type.machine) + gputopo_edge_count(to->type.machine);
+    size_t room =
+        count + gputopo_edge_count(from->type.machine) + gputopo_edge_count(to->type.machine);
     struct route route = {cli_alloc(room, sizeof *route.hops)},
                  back = {cli_alloc(room, sizeof *route.hops)};
     if (from->device.node == to->device.node) {
@@ -195,16 +197,19 @@ int cli_cluster_path(void)
         cli_fail("--bytes and --staged need one machine; for the time of a transfer in a cluster, "
                  "see `gputopo collective sendrecv`");
     gputopo_cluster *cluster = cli_open_cluster();
-    struct end from = find_end(cluster, cli_operands()[0]), to = find_end(cluster, cli_operands()[1]);
+    struct end from = find_end(cluster, cli_operands()[0]),
+               to = find_end(cluster, cli_operands()[1]);
     struct answer answer = {name_in(&from, from.device.device), name_in(&to, to.device.device),
-                            .copy.size = sizeof answer.copy, .route = find_route(cluster, &from, &to)};
+                            .copy.size = sizeof answer.copy,
+                            .route = find_route(cluster, &from, &to)};
     cli_check(gputopo_cluster_path_label(cluster, from.index, to.index, &answer.type));
     if (!cli_known(gputopo_cluster_hop_count(cluster, from.index, to.index, &answer.hops)))
         answer.hops = GPUTOPO_NONE;
     if (from.device.node == to.device.node)
         cli_known(gputopo_copy_get(from.type.machine, from.device.device, to.device.device, 0,
                                    &answer.copy));
-    else if (cli_known(gputopo_cluster_bandwidth(cluster, from.index, to.index, 0, &answer.copy.bandwidth)))
+    else if (cli_known(gputopo_cluster_bandwidth(cluster, from.index, to.index, 0,
+                                                 &answer.copy.bandwidth)))
         answer.copy.bottleneck = bottleneck_of(&answer.route, answer.copy.bandwidth);
     else
         cli_note("No rate is given: %s.", gputopo_last_error());

@@ -18,7 +18,8 @@ static uint32_t common_switch(const gputopo_cluster *cluster, uint32_t a, uint32
     return a;
 }
 
-static struct spread spread_of(const gputopo_cluster *cluster, const uint32_t *nodes, uint32_t count)
+static struct spread spread_of(const gputopo_cluster *cluster, const uint32_t *nodes,
+                               uint32_t count)
 {
     bool *has_domain = cli_alloc(cli_cluster_info(cluster).domain_count, sizeof *has_domain);
     gputopo_node_info first = cli_node_info(cluster, nodes[0]);
@@ -45,7 +46,8 @@ static void report(const gputopo_cluster *cluster, const uint32_t *nodes, uint32
     if (spread.mixes_kinds)
         cli_note("No kind of machine has %u free nodes, so the choice mixes kinds.", count);
     if (spread.odd_nodes)
-        cli_note("The choice has to include nodes that differ from their kind (%u).", spread.odd_nodes);
+        cli_note("The choice has to include nodes that differ from their kind (%u).",
+                 spread.odd_nodes);
     if (!cli_wants_json()) {
         cli_print("%s\n", list);
         return;
@@ -64,9 +66,10 @@ int cli_cluster_select(void)
     uint32_t count = cli_number("--nodes", 1, INT32_MAX, 0);
     size_t free_count = 0;
     if (!count || cli_value("-n") || cli_value("--require"))
-        cli_fail("%s is a cluster file, from which `gputopo select` picks whole nodes: give --nodes "
-                 "N, and perhaps --free with a host list",
-                 cli_value("-i"));
+        cli_fail(
+            "%s is a cluster file, from which `gputopo select` picks whole nodes: give --nodes "
+            "N, and perhaps --free with a host list",
+            cli_value("-i"));
     gputopo_cluster *cluster = cli_open_cluster();
     const uint32_t *free_nodes =
         cli_value("--free") ? cli_node_list(cluster, cli_value("--free"), &free_count) : NULL;

@@ -55,7 +55,8 @@ static void write_switch(cJSON *switches, const gputopo_cluster *cluster, uint32
     cJSON *object = cli_json_object(switches, NULL);
     cli_json_string(object, "name", info.name);
     cli_json_string(object, "parent",
-                    info.parent == GPUTOPO_NONE ? NULL : cli_switch_info(cluster, info.parent).name);
+                    info.parent == GPUTOPO_NONE ? NULL
+                                                : cli_switch_info(cluster, info.parent).name);
     cli_json_id(object, "tier", info.tier);
     cli_json_id(object, "node_count", info.node_count);
     cli_json_figure(object, "oversubscription", info.oversubscription);
@@ -96,9 +97,10 @@ static void print_type(const gputopo_cluster *cluster, uint32_t index)
     cli_print("  %-14s%u%s%s\n", "Accelerators:", accelerators, first.model ? " x " : "",
               first.model ? first.model : "");
     if (type.injection_bandwidth > 0)
-        cli_print("  %-14s%.1f GB/s per node, from %u %s NIC%s of up to %g Gb/s\n", "Injection:",
-                  type.injection_bandwidth / 1e9, type.nic_count, gputopo_network_name(type.network),
-                  type.nic_count == 1 ? "" : "s", type.nic_rate * 8e-9);
+        cli_print("  %-14s%.1f GB/s per node, from %u %s NIC%s of up to %g Gb/s\n",
+                  "Injection:", type.injection_bandwidth / 1e9, type.nic_count,
+                  gputopo_network_name(type.network), type.nic_count == 1 ? "" : "s",
+                  type.nic_rate * 8e-9);
     else
         cli_print("  %-14snot known\n", "Injection:");
     if (type.difference)
@@ -111,8 +113,8 @@ static void print_summary(const gputopo_cluster *cluster)
     gputopo_switch_info top = cli_switch_info(cluster, 0);
     if (info.name)
         cli_print("%-16s%s\n", "Cluster:", info.name);
-    cli_print("%-16s%u\n%-16s%u\n", "Nodes:", info.node_count, "Accelerators:",
-              info.accelerator_count);
+    cli_print("%-16s%u\n%-16s%u\n", "Nodes:", info.node_count,
+              "Accelerators:", info.accelerator_count);
     cli_print("%-16s%u in %u tier%s%s\n", "Switches:", info.switch_count, top.tier,
               top.tier == 1 ? "" : "s",
               top.origin == GPUTOPO_ORIGIN_INFERRED ? "; the top one is assumed" : "");
@@ -121,8 +123,8 @@ static void print_summary(const gputopo_cluster *cluster)
     if (info.domain_count < info.node_count)
         cli_print("%-16s%u\n", "Fabric domains:", info.domain_count);
     if (info.bisection_bandwidth > 0)
-        cli_print("%-16s%.1f GB/s one way over the network, nominal\n", "Bisection:",
-                  info.bisection_bandwidth / 1e9);
+        cli_print("%-16s%.1f GB/s one way over the network, nominal\n",
+                  "Bisection:", info.bisection_bandwidth / 1e9);
     for (uint32_t i = 0; i < info.type_count; i++)
         print_type(cluster, i);
 }

@@ -18,9 +18,10 @@ static gputopo_status check_room(const gputopo_cluster *cluster, const gputopo_t
         pairs += devices * devices;
     }
     if (cluster->types.count == GT_MAX_NODE_TYPES || pairs > GT_MAX_TYPE_PAIRS)
-        return gt_fail(GPUTOPO_OVER_LIMIT,
-                       "more than the limit of %d different machines, or of %d pairs of devices in them",
-                       GT_MAX_NODE_TYPES, GT_MAX_TYPE_PAIRS);
+        return gt_fail(
+            GPUTOPO_OVER_LIMIT,
+            "more than the limit of %d different machines, or of %d pairs of devices in them",
+            GT_MAX_NODE_TYPES, GT_MAX_TYPE_PAIRS);
     return GPUTOPO_OK;
 }
 

@@ -15,9 +15,13 @@ static void find_uplinks(gputopo_cluster *cluster)
     struct gt_switch *switches = cluster->switches.items;
     for (uint32_t i = 0; i < cluster->nodes.count; i++)
         switches[cluster->nodes.items[i].leaf].uplink += gt_node_type_of(cluster, i)->injection;
+    cluster->thinnest_uplink = INFINITY;
     for (uint32_t i = cluster->switches.count - 1; i > 0; i--) {
         switches[i].uplink /= fmax(1, switches[i].oversubscription);
         switches[switches[i].parent].uplink += switches[i].uplink;
+        if (switches[i].uplink > 0)
+            cluster->thinnest_uplink =
+                fmin(cluster->thinnest_uplink, switches[i].uplink / cluster->rail_count);
     }
     switches[0].uplink = 0;
 }

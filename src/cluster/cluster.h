@@ -104,13 +104,14 @@ struct gputopo_cluster {
     uint32_t *node_order;   /* the nodes, switch by switch */
     uint32_t rail_count;    /* at least 1 */
     double bisection;
-    bool has_spare_nics; /* some machine has NICs that are not on the network */
+    double thinnest_uplink; /* of one rail: no transfer below it need look at the switches */
+    bool has_spare_nics;    /* some machine has NICs that are not on the network */
 };
 
 struct gt_listed_switch {
     const char *name;
-    const char *where;    /* for messages, such as "line 3" */
-    const char *nodes;    /* host lists; either may be NULL */
+    const char *where; /* for messages, such as "line 3" */
+    const char *nodes; /* host lists; either may be NULL */
     const char *switches;
     double oversubscription;
     bool is_inferred;
@@ -157,7 +158,8 @@ gputopo_status gt_cluster_find_node(const gputopo_cluster *cluster, const char *
 void gt_cluster_note(gputopo_cluster *cluster, bool is_saved, const char *format, ...)
     GT_PRINTF(3, 4);
 
-/* Appends the host list of some nodes. Past about `most` bytes it counts the rest; 0 is no limit. */
+/* Appends the host list of some nodes. Past about `most` bytes it counts the rest; 0 is no limit.
+ */
 void gt_cluster_print_nodes(struct gt_text *text, const gputopo_cluster *cluster,
                             const uint32_t *nodes, size_t count, size_t most);
 

@@ -91,9 +91,10 @@ static const struct gt_vertex *counterpart(const gputopo_topology *from, uint32_
     if (count_like(from, is_accelerator) == count_like(in, is_accelerator))
         return in->vertices[first + device - (is_accelerator ? 0 : from->accelerator_count)];
     for (uint32_t i = first; i < first + count_like(in, is_accelerator); i++)
-        if (wanted->address.known ? gt_pci_address_equal(wanted->address, in->vertices[i]->address) &&
-                                        wanted->device.port == in->vertices[i]->device.port
-                                  : same_text(wanted->label, in->vertices[i]->label))
+        if (wanted->address.known
+                ? gt_pci_address_equal(wanted->address, in->vertices[i]->address) &&
+                      wanted->device.port == in->vertices[i]->device.port
+                : same_text(wanted->label, in->vertices[i]->label))
             return in->vertices[i];
     return NULL;
 }
@@ -103,7 +104,8 @@ static uint32_t fabric_links_of(const gputopo_topology *machine, const struct gt
     uint32_t count = 0;
     for (uint32_t i = 0; i < machine->edges.count; i++) {
         const struct gt_edge *edge = &machine->edges.items[i];
-        if (edge->kind == GPUTOPO_EDGE_FABRIC && (edge->a == device->index || edge->b == device->index))
+        if (edge->kind == GPUTOPO_EDGE_FABRIC &&
+            (edge->a == device->index || edge->b == device->index))
             count += edge->count;
     }
     return count;
@@ -165,7 +167,8 @@ static void compare_devices(struct comparison *comparison, const struct gt_verte
         report(comparison, "%s has %u partitions, not %u", odd->label, odd->device.partitions.count,
                usual->device.partitions.count);
     if (!same_text(node ? node->label : NULL, usual_node ? usual_node->label : NULL))
-        report(comparison, "%s is near %s, not %s", odd->label, node ? node->label : "no known node",
+        report(comparison, "%s is near %s, not %s", odd->label,
+               node ? node->label : "no known node",
                usual_node ? usual_node->label : "no known node");
 }
 
@@ -176,8 +179,9 @@ static void report_unmatched(struct comparison *comparison, const gputopo_topolo
         const struct gt_vertex *device = from->vertices[i];
         const char *bus_id = device->resolved.bus_id;
         if (!counterpart(from, i, in))
-            report(comparison, "%s%s%s is %s", device->device.name ? device->device.name : device->label,
-                   bus_id ? " at " : "", bus_id ? bus_id : "", state);
+            report(comparison, "%s%s%s is %s",
+                   device->device.name ? device->device.name : device->label, bus_id ? " at " : "",
+                   bus_id ? bus_id : "", state);
     }
 }
 

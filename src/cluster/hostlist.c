@@ -63,7 +63,8 @@ static size_t digits_of(uint32_t number, size_t width)
     return digits > width ? digits : width;
 }
 
-/* Moves *at from "[" to its "]", and gives how many numbers are between and the longest's length. */
+/* Moves *at from "[" to its "]", and gives how many numbers are between and the longest's length.
+ */
 static gputopo_status measure_bracket(const char *item, const char **at, uint64_t *count,
                                       size_t *longest)
 {
@@ -165,8 +166,9 @@ gputopo_status gt_hostlist_check_name(const char *name)
     char printable[GT_MAX_HOST_NAME_BYTES + 1];
     size_t length = strlen(name);
     if (length > GT_MAX_HOST_NAME_BYTES)
-        return gt_fail(GPUTOPO_OVER_LIMIT, "the name \"%.60s\" is longer than the limit of %d bytes",
-                       name, GT_MAX_HOST_NAME_BYTES);
+        return gt_fail(GPUTOPO_OVER_LIMIT,
+                       "the name \"%.60s\" is longer than the limit of %d bytes", name,
+                       GT_MAX_HOST_NAME_BYTES);
     gt_make_printable(memcpy(printable, name, length + 1));
     if (!length || strpbrk(name, "[]/" SEPARATORS) || strcmp(printable, name) != 0)
         return gt_fail(GPUTOPO_BAD_INPUT,

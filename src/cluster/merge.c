@@ -36,7 +36,8 @@ static const char *node_name(struct gt_arena *arena, const char *path, const cha
         bool is_address = !hostname[strspn(hostname, "0123456789.")];
         return gt_arena_substring(arena, hostname, strcspn(hostname, is_address ? "" : "."));
     }
-    const char *file = strrchr(path, '/') ? strrchr(path, '/') + 1 : path, *dot = strrchr(file, '.');
+    const char *file = strrchr(path, '/') ? strrchr(path, '/') + 1 : path,
+               *dot = strrchr(file, '.');
     return gt_arena_substring(arena, file, dot ? (size_t)(dot - file) : strlen(file));
 }
 
@@ -54,7 +55,9 @@ static gputopo_status add_type(struct merger *merger, const gputopo_topology *ma
     char name[128];
     const struct gt_device_row *spec =
         machine->accelerator_count ? machine->vertices[0]->resolved.spec : NULL;
-    const char *product = machine->machine.name ? machine->machine.name : spec ? spec->name : "machine";
+    const char *product = machine->machine.name ? machine->machine.name
+                          : spec                ? spec->name
+                                                : "machine";
     const char *stem = gt_arena_substring(merger->scratch, product, strnlen(product, 80));
     if (!stem)
         return GPUTOPO_NO_MEMORY;
@@ -153,10 +156,11 @@ static gputopo_status add_arrival(struct merger *merger, const struct arrival *a
     if (cluster->stated.domain_nodes)
         return GPUTOPO_OK;
     if (arrival->is_split && cluster->notes.count < GT_MAX_NOTES / 4)
-        gt_cluster_note(cluster, true,
-                        "The accelerators of %s do not all report one fabric domain, so the node is "
-                        "put in none.",
-                        arrival->name);
+        gt_cluster_note(
+            cluster, true,
+            "The accelerators of %s do not all report one fabric domain, so the node is "
+            "put in none.",
+            arrival->name);
     return arrival->domain ? gt_cluster_join_domain(cluster, node, arrival->domain) : GPUTOPO_OK;
 }
 

@@ -28,8 +28,8 @@ gputopo_status gt_cluster_check_options(const gputopo_cluster_options *options)
         return GPUTOPO_INVALID_ARGUMENT;
     if (options->nic_rate != 0 &&
         !(options->nic_rate >= LEAST_NIC_RATE && options->nic_rate <= MOST_NIC_RATE))
-        return gt_fail(GPUTOPO_INVALID_ARGUMENT, "a NIC rate of %g bytes per second is out of range",
-                       options->nic_rate);
+        return gt_fail(GPUTOPO_INVALID_ARGUMENT,
+                       "a NIC rate of %g bytes per second is out of range", options->nic_rate);
     if (options->network < 0 || options->network > GPUTOPO_NETWORK_ETHERNET)
         return gt_fail(GPUTOPO_INVALID_ARGUMENT, "network is %d, which is no gputopo_network",
                        options->network);
@@ -99,8 +99,8 @@ gputopo_status gt_cluster_open(gt_cluster_filler fill, const void *source,
     if (!out)
         return gt_fail(GPUTOPO_INVALID_ARGUMENT, "the pointer for the new cluster is NULL");
     *out = NULL;
-    GT_TRY(gt_struct_in(&ours, sizeof ours, GT_SIZE_THROUGH(gputopo_cluster_options, flags),
-                        options));
+    GT_TRY(
+        gt_struct_in(&ours, sizeof ours, GT_SIZE_THROUGH(gputopo_cluster_options, flags), options));
     GT_TRY(gt_cluster_check_options(&ours));
     gputopo_cluster *cluster = calloc(1, sizeof *cluster);
     if (!cluster)

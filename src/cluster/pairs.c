@@ -28,7 +28,8 @@ static inline gputopo_status find_ends(const gputopo_cluster *cluster, uint32_t 
                                        const void *out, struct ends *ends)
 {
     if (!cluster || !out)
-        return gt_fail(GPUTOPO_INVALID_ARGUMENT, "the cluster or the pointer for the result is NULL");
+        return gt_fail(GPUTOPO_INVALID_ARGUMENT,
+                       "the cluster or the pointer for the result is NULL");
     if (a >= cluster->device_count || b >= cluster->device_count) {
         (void)gt_check_index("device", a > b ? a : b, cluster->device_count);
         return GPUTOPO_INVALID_ARGUMENT;
@@ -91,8 +92,9 @@ gputopo_status gputopo_cluster_path_label(const gputopo_cluster *cluster, uint32
     GT_TRY(find_ends(cluster, a, b, out, &ends));
     if (share_node(&ends))
         return gputopo_path_label(ends.a.type->machine, ends.a.device, ends.b.device, out);
-    const struct gt_reach *slower =
-        ends.a.reach->fabric_bandwidth < ends.b.reach->fabric_bandwidth ? ends.a.reach : ends.b.reach;
+    const struct gt_reach *slower = ends.a.reach->fabric_bandwidth < ends.b.reach->fabric_bandwidth
+                                        ? ends.a.reach
+                                        : ends.b.reach;
     *out = share_fabric(&ends) ? slower->fabric_label : gputopo_path_name(GPUTOPO_PATH_NET);
     return GPUTOPO_OK;
 }
@@ -122,7 +124,8 @@ static double within_uplinks(const gputopo_cluster *cluster, const struct end *e
                              double rate)
 {
     const struct gt_switch *switches = cluster->switches.items;
-    const struct gt_port *last = &end->type->ports.items[end->reach->first_port + end->reach->port_count - 1];
+    const struct gt_port *last =
+        &end->type->ports.items[end->reach->first_port + end->reach->port_count - 1];
     double share = last->rail == rail_of(end) ? 1.0 : end->reach->port_count;
     share = lower(1, share / cluster->rail_count);
     for (uint32_t at = end->node->leaf; at != turn; at = switches[at].parent, share = 1)
@@ -135,7 +138,8 @@ gputopo_status gputopo_cluster_bandwidth(const gputopo_cluster *cluster, uint32_
 {
     struct ends ends;
     GT_TRY(find_ends(cluster, from, to, out, &ends));
-    GT_TRY(gt_check_flags(flags, 0));
+    if (flags)
+        return gt_check_flags(flags, 0);
     if (share_node(&ends))
         return gputopo_bandwidth(ends.a.type->machine, ends.a.device, ends.b.device, 0, out);
     if (share_fabric(&ends)) {
@@ -151,6 +155,8 @@ gputopo_status gputopo_cluster_bandwidth(const gputopo_cluster *cluster, uint32_
                        ends.a.node->name, gt_network_names[ends.a.type->network], ends.b.node->name,
                        gt_network_names[ends.b.type->network]);
     }
+    if (*out <= cluster->thinnest_uplink)
+        return GPUTOPO_OK;
     uint32_t turn = turning_switch(cluster, &ends);
     *out = within_uplinks(cluster, &ends.b, turn, within_uplinks(cluster, &ends.a, turn, *out));
     return GPUTOPO_OK;

@@ -47,8 +47,8 @@ static gputopo_network best_network(const struct finder *finder)
                 score[1] += 1 + resolved(finder, nic)->port_rate;
         if (score[1] > 0 && kind == finder->cluster->stated.network && kind)
             return kind;
-        if (score[1] > 0 && (score[0] > best_score[0] ||
-                             (score[0] == best_score[0] && score[1] > best_score[1]))) {
+        if (score[1] > 0 &&
+            (score[0] > best_score[0] || (score[0] == best_score[0] && score[1] > best_score[1]))) {
             best = kind;
             best_score[0] = score[0];
             best_score[1] = score[1];
@@ -105,12 +105,15 @@ static void find_slots(struct finder *finder, bool with_down)
         }
 }
 
-/* Whether a pairing of an accelerator and a NIC is better than another: nearer, then less loaded. */
+/* Whether a pairing of an accelerator and a NIC is better than another: nearer, then less loaded.
+ */
 static bool is_better(const struct gt_pair *pair, uint32_t load, const struct gt_pair *best,
                       uint32_t best_load)
 {
     int32_t order = gputopo_path_compare(pair->path, best->path);
-    return order ? order < 0 : pair->hops != best->hops ? pair->hops < best->hops : load < best_load;
+    return order                      ? order < 0
+           : pair->hops != best->hops ? pair->hops < best->hops
+                                      : load < best_load;
 }
 
 /* Gives each accelerator the slot that is best for it; GPUTOPO_NONE if none is live. */
@@ -192,7 +195,8 @@ static gputopo_status add_own_ports(struct finder *finder, const uint32_t *slot_
         reach[i].first_port = reach[finder->slots[chosen]].first_port;
         reach[i].port_count = size[chosen];
     }
-    for (uint32_t slot = 0; !finder->machine->accelerator_count && slot < finder->slot_count; slot++)
+    for (uint32_t slot = 0; !finder->machine->accelerator_count && slot < finder->slot_count;
+         slot++)
         if (!is_down(finder, finder->slots[slot]))
             GT_TRY(add_own_port(finder, slot));
     return GPUTOPO_OK;
@@ -219,9 +223,9 @@ static double wire_efficiency(const struct finder *finder, double rate)
 {
     const struct gputopo_catalog *catalog = &finder->machine->machine.catalog;
     gputopo_network network = finder->type->network;
-    const char *family = gt_network_names[network && network != GPUTOPO_NETWORK_ROCE
-                                              ? network
-                                              : GPUTOPO_NETWORK_ETHERNET];
+    const char *family =
+        gt_network_names[network && network != GPUTOPO_NETWORK_ROCE ? network
+                                                                    : GPUTOPO_NETWORK_ETHERNET];
     const struct gt_link_row *best = NULL;
     for (const struct gt_link_row *row = catalog->links; row < catalog->links + catalog->link_count;
          row++)
@@ -296,7 +300,8 @@ static void find_rates(const struct finder *finder)
     type->injection = injection_of(finder);
     for (uint32_t device = 0; device < finder->machine->device_count; device++) {
         struct gt_reach *reach = &type->reach[device];
-        uint32_t nic = reach->port_count ? type->ports.items[reach->first_port].device : GPUTOPO_NONE;
+        uint32_t nic =
+            reach->port_count ? type->ports.items[reach->first_port].device : GPUTOPO_NONE;
         uint32_t hops =
             nic == GPUTOPO_NONE ? GT_HOPS_UNKNOWN : gt_pair_at(finder->machine, device, nic)->hops;
         reach->hops = hops == GT_HOPS_UNKNOWN ? GPUTOPO_NONE : hops;

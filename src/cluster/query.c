@@ -20,7 +20,8 @@ gputopo_status gputopo_cluster_get(const gputopo_cluster *cluster, gputopo_clust
         .rail_count = cluster->rail_count,
         .note_count = cluster->notes.count,
     };
-    return gt_struct_out(out, &info, sizeof info, GT_SIZE_THROUGH(gputopo_cluster_info, note_count));
+    return gt_struct_out(out, &info, sizeof info,
+                         GT_SIZE_THROUGH(gputopo_cluster_info, note_count));
 }
 
 gputopo_status gputopo_cluster_type_get(const gputopo_cluster *cluster, uint32_t type,
@@ -111,7 +112,8 @@ gputopo_status gputopo_cluster_device_get(const gputopo_cluster *cluster, uint32
         info.nic = port->device;
         info.rail = port->rail;
     }
-    return gt_struct_out(out, &info, sizeof info, GT_SIZE_THROUGH(gputopo_cluster_device_info, rail));
+    return gt_struct_out(out, &info, sizeof info,
+                         GT_SIZE_THROUGH(gputopo_cluster_device_info, rail));
 }
 
 gputopo_status gputopo_cluster_note_get(const gputopo_cluster *cluster, uint32_t index,
@@ -124,8 +126,8 @@ gputopo_status gputopo_cluster_note_get(const gputopo_cluster *cluster, uint32_t
     return GPUTOPO_OK;
 }
 
-static bool find_uuid(const gputopo_cluster *cluster, const char *uuid, uint32_t first, uint32_t end,
-                      uint32_t *device)
+static bool find_uuid(const gputopo_cluster *cluster, const char *uuid, uint32_t first,
+                      uint32_t end, uint32_t *device)
 {
     for (uint32_t i = first; i < end; i++) {
         const char *ours = uuid_of(cluster, i);

@@ -65,12 +65,13 @@ static gputopo_status read_each(struct reader *reader, const cJSON *object, cons
 }
 
 /* Host lists may be longer than the texts that a field table takes. */
-static gputopo_status host_list(const cJSON *item, const char *key, bool is_needed, const char **out)
+static gputopo_status host_list(const cJSON *item, const char *key, bool is_needed,
+                                const char **out)
 {
     *out = cJSON_GetStringValue(member(item, key));
     if (!*out && (is_needed || member(item, key)))
-        return gt_fail(GPUTOPO_BAD_INPUT, "%s: expected a host list in quotes, such as \"gpu[01-16]\"",
-                       key);
+        return gt_fail(GPUTOPO_BAD_INPUT,
+                       "%s: expected a host list in quotes, such as \"gpu[01-16]\"", key);
     return GPUTOPO_OK;
 }
 

@@ -1,4 +1,5 @@
-/* The keys of a cluster file, shared by its reader and its writer. docs/clusters.md describes them. */
+/* The keys of a cluster file, shared by its reader and its writer. docs/clusters.md describes them.
+ */
 #ifndef GT_CLUSTER_SCHEMA_H
 #define GT_CLUSTER_SCHEMA_H
 

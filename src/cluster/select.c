@@ -36,7 +36,8 @@ static uint32_t accelerators_of(const struct gt_node_type *type)
 static bool fits(const struct gt_node_type *type, enum mixture mixture, uint32_t kind)
 {
     return accelerators_of(type) &&
-           (mixture == ANY || (type->usual_type == kind && (mixture == ONE_KIND || !type->difference)));
+           (mixture == ANY ||
+            (type->usual_type == kind && (mixture == ONE_KIND || !type->difference)));
 }
 
 static double compute_of(const struct gt_node_type *type)
@@ -48,7 +49,8 @@ static double compute_of(const struct gt_node_type *type)
 /* Between kinds: the network first, and then the accelerators' memory bandwidth. */
 static bool is_stronger(const struct gt_node_type *a, const struct gt_node_type *b)
 {
-    return a->injection != b->injection ? a->injection > b->injection : compute_of(a) > compute_of(b);
+    return a->injection != b->injection ? a->injection > b->injection
+                                        : compute_of(a) > compute_of(b);
 }
 
 /* The strongest kind that has enough free nodes, or GPUTOPO_NONE. */
@@ -158,8 +160,7 @@ static bool is_under(const gputopo_cluster *cluster, const struct candidate *can
 }
 
 /* Narrows the pool to the lowest switch with enough candidates, the emptiest among equals. */
-static uint32_t narrow_to_switch(struct picker *picker, const uint32_t *is_allowed,
-                                 uint32_t needed)
+static uint32_t narrow_to_switch(struct picker *picker, const uint32_t *is_allowed, uint32_t needed)
 {
     const gputopo_cluster *cluster = picker->cluster;
     const struct gt_switch *switches = cluster->switches.items;
@@ -238,8 +239,8 @@ static void take_by_switches(struct picker *picker, uint32_t needed)
         picker->is_taken[picker->pool[i].node] = true;
 }
 
-static gputopo_status pick(struct picker *picker, struct gt_arena *arena, const uint32_t *free_nodes,
-                           size_t free_count, uint32_t count)
+static gputopo_status pick(struct picker *picker, struct gt_arena *arena,
+                           const uint32_t *free_nodes, size_t free_count, uint32_t count)
 {
     const gputopo_cluster *cluster = picker->cluster;
     uint32_t *scratch = GT_NEW(arena, uint32_t, 3 * (size_t)cluster->switches.count);

@@ -43,13 +43,14 @@ static gputopo_status take_setting(char **at, char **key, char **value)
     *key = *at;
     char *key_end = *at + strcspn(*at, "=" BLANKS), *sign = key_end + strspn(key_end, BLANKS);
     if (*sign != '=')
-        return gt_fail(GPUTOPO_BAD_INPUT,
-                       gt_starts_with_nocase(*key, "include")
-                           ? "\"%.40s\" is not followed; join the files, or use what `scontrol show "
-                             "topology` prints"
-                           : "expected KEY=VALUE at \"%.40s\"; give a topology.conf, or what "
-                             "`scontrol show topology` prints",
-                       *key);
+        return gt_fail(
+            GPUTOPO_BAD_INPUT,
+            gt_starts_with_nocase(*key, "include")
+                ? "\"%.40s\" is not followed; join the files, or use what `scontrol show "
+                  "topology` prints"
+                : "expected KEY=VALUE at \"%.40s\"; give a topology.conf, or what "
+                  "`scontrol show topology` prints",
+            *key);
     *value = sign + 1 + strspn(sign + 1, BLANKS);
     bool is_quoted = **value == '"';
     *value += is_quoted;
@@ -102,10 +103,11 @@ static gputopo_status read_block_sizes(struct reader *reader, const char *at)
         if (count == GT_MAX_TIERS)
             return gt_fail(GPUTOPO_OVER_LIMIT, "more than the limit of %d tiers", GT_MAX_TIERS);
         if (!gt_scan_decimal(&at, &size) || (*at && *at != ',') || !size ||
-            (count && (size <= reader->block_sizes[count - 1] ||
-                       size % reader->block_sizes[count - 1])))
-            return gt_fail(GPUTOPO_BAD_INPUT,
-                           "BlockSizes needs numbers such as 18,36,72, each a multiple of the last");
+            (count &&
+             (size <= reader->block_sizes[count - 1] || size % reader->block_sizes[count - 1])))
+            return gt_fail(
+                GPUTOPO_BAD_INPUT,
+                "BlockSizes needs numbers such as 18,36,72, each a multiple of the last");
         reader->block_sizes[reader->block_size_count++] = size;
     } while (*at++);
     return GPUTOPO_OK;
@@ -150,7 +152,8 @@ static gputopo_status add_aggregate(struct gt_wiring *wiring, uint32_t size, uin
     GT_TRY(gt_text_finish(&text, &children));
     gt_format(name, sizeof name, "blocks-of-%u-%u", size, number);
     gputopo_status status = gt_wiring_add(
-        wiring, (struct gt_listed_switch){.name = name, .where = "BlockSizes", .switches = children});
+        wiring,
+        (struct gt_listed_switch){.name = name, .where = "BlockSizes", .switches = children});
     free(children);
     return status;
 }

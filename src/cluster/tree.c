@@ -27,8 +27,8 @@ gputopo_status gt_cluster_add_tiers(gputopo_cluster *cluster, const struct gt_ti
                            GT_MAX_SWITCHES);
         for (uint32_t i = 0; i < made; i++) {
             const char *name = made == 1 ? "top"
-                               : tier    ? gt_arena_printf(&cluster->arena, "tier%u-%u", tier + 1, i)
-                                         : gt_arena_printf(&cluster->arena, "leaf%u", i);
+                               : tier ? gt_arena_printf(&cluster->arena, "tier%u-%u", tier + 1, i)
+                                      : gt_arena_printf(&cluster->arena, "leaf%u", i);
             GT_TRY(gt_cluster_add_switch(
                 cluster, (struct gt_switch){.name = name,
                                             .oversubscription = shape.oversubscription,
@@ -120,7 +120,8 @@ static void note_tree(gputopo_cluster *cluster)
     if (cluster->nodes.count == 1)
         return;
     for (uint32_t i = 1; i < cluster->switches.count; i++)
-        is_open |= switches[i].oversubscription == 0 && switches[i].node_count < cluster->nodes.count;
+        is_open |=
+            switches[i].oversubscription == 0 && switches[i].node_count < cluster->nodes.count;
     if (switches[cluster->nodes.items[0].leaf].is_inferred &&
         switches[cluster->nodes.items[0].leaf].node_count == cluster->nodes.count)
         gt_cluster_note(cluster, false,
@@ -161,7 +162,8 @@ gputopo_status gt_cluster_finish_tree(gputopo_cluster *cluster, struct gt_arena 
         }
     place_switch(&ordering, top, GPUTOPO_NONE, 0);
     if (ordering.sorted[0].tier > GT_MAX_TIERS)
-        return gt_fail(GPUTOPO_OVER_LIMIT, "more than the limit of %d tiers, with the top", GT_MAX_TIERS);
+        return gt_fail(GPUTOPO_OVER_LIMIT, "more than the limit of %d tiers, with the top",
+                       GT_MAX_TIERS);
     cluster->switches.items = ordering.sorted;
     cluster->switches.count = cluster->switches.capacity = ordering.count;
 

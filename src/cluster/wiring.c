@@ -25,7 +25,8 @@ static gputopo_status keep_list(struct gt_wiring *wiring, const char **list)
     GT_TRY(gt_hostlist_count(*list, &count));
     wiring->listed_names += count;
     if (wiring->listed_names > GT_MAX_LISTED_NAMES)
-        return gt_fail(GPUTOPO_OVER_LIMIT, "the host lists together expand past the limit of %d names",
+        return gt_fail(GPUTOPO_OVER_LIMIT,
+                       "the host lists together expand past the limit of %d names",
                        GT_MAX_LISTED_NAMES);
     size_t size = strlen(*list) + 1;
     char *copy = gt_arena_alloc(&wiring->arena, size, 1);
@@ -46,9 +47,10 @@ gputopo_status gt_wiring_add(struct gt_wiring *wiring, struct gt_listed_switch l
     GT_TRY(keep_list(wiring, &listed.nodes));
     GT_TRY(keep_list(wiring, &listed.switches));
     if (listed.nodes && listed.switches)
-        return gt_fail(GPUTOPO_BAD_INPUT,
-                       "%s has both nodes and switches under it; give the nodes a switch of their own",
-                       listed.name);
+        return gt_fail(
+            GPUTOPO_BAD_INPUT,
+            "%s has both nodes and switches under it; give the nodes a switch of their own",
+            listed.name);
     listed.name = gt_arena_string(&wiring->arena, listed.name);
     listed.where = gt_arena_string(&wiring->arena, listed.where);
     struct gt_listed_switch *room = GT_APPEND(&wiring->arena, wiring->switches);
@@ -142,7 +144,8 @@ static gputopo_status check_heights(const struct linker *linker)
         for (uint32_t i = 0; i < linker->links.count; i++) {
             struct link link = linker->links.items[i];
             if (heights[link.upper].tiers_below <= heights[link.lower].tiers_below) {
-                heights[link.upper] = (struct height){heights[link.lower].tiers_below + 1, link.lower};
+                heights[link.upper] =
+                    (struct height){heights[link.lower].tiers_below + 1, link.lower};
                 has_grown = true;
             }
         }
@@ -158,9 +161,9 @@ static gputopo_status check_nodes(const struct linker *linker)
     gputopo_cluster *cluster = linker->cluster;
     for (uint32_t i = 0; i < cluster->nodes.count; i++)
         if (cluster->nodes.items[i].leaf == GPUTOPO_NONE)
-            return gt_fail(GPUTOPO_BAD_INPUT, "no %s lists the node %s; add it, or leave the node out",
-                           linker->wiring->is_blocks ? "block" : "switch",
-                           cluster->nodes.items[i].name);
+            return gt_fail(
+                GPUTOPO_BAD_INPUT, "no %s lists the node %s; add it, or leave the node out",
+                linker->wiring->is_blocks ? "block" : "switch", cluster->nodes.items[i].name);
     if (linker->absent_nodes)
         gt_cluster_note(cluster, true,
                         "Nodes that only Slurm's file names are left out (%u), and with them their "
@@ -169,7 +172,8 @@ static gputopo_status check_nodes(const struct linker *linker)
     if (linker->listed_twice)
         gt_cluster_note(cluster, true,
                         "What is listed under several switches, as %s is, is kept under the first, "
-                        "which stands for them all.", linker->listed_twice);
+                        "which stands for them all.",
+                        linker->listed_twice);
     if (linker->wiring->is_blocks)
         gt_cluster_note(cluster, true,
                         "Slurm's blocks stand for switches here; the real ones may be wired "

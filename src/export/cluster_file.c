@@ -1,4 +1,5 @@
-/* The writer of cluster files. Every function that gives a bool gives false only if memory ran out. */
+/* The writer of cluster files. Every function that gives a bool gives false only if memory ran out.
+ */
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,8 +28,10 @@ static bool write_uuids(cJSON *object, const gputopo_cluster *cluster, uint32_t 
 {
     const char **uuids = cluster->nodes.items[node].uuids;
     cJSON *list = uuids ? cJSON_AddArrayToObject(object, "uuids") : NULL;
-    for (uint32_t i = 0; list && i < gt_node_type_of(cluster, node)->machine->accelerator_count; i++)
-        if (!cJSON_AddItemToArray(list, uuids[i] ? cJSON_CreateString(uuids[i]) : cJSON_CreateNull()))
+    for (uint32_t i = 0; list && i < gt_node_type_of(cluster, node)->machine->accelerator_count;
+         i++)
+        if (!cJSON_AddItemToArray(list,
+                                  uuids[i] ? cJSON_CreateString(uuids[i]) : cJSON_CreateNull()))
             return false;
     return list || !uuids;
 }
@@ -46,8 +49,9 @@ static bool write_nodes(cJSON *root, const gputopo_cluster *cluster)
         gt_hostlist_end(&writer);
         cJSON *object = gt_json_append_object(root, "nodes");
         if (!add_text(object, "names", &names) ||
-            !gt_json_write_fields(object, gt_cluster_nodes_fields,
-                                  &(struct gt_nodes_entry){gt_node_type_of(cluster, first)->name}) ||
+            !gt_json_write_fields(
+                object, gt_cluster_nodes_fields,
+                &(struct gt_nodes_entry){gt_node_type_of(cluster, first)->name}) ||
             !write_uuids(object, cluster, first))
             return false;
     }
@@ -176,8 +180,8 @@ gputopo_status gputopo_export_cluster(const gputopo_cluster *cluster, uint32_t f
     if (root && cJSON_AddNumberToObject(root, "schema", GT_CLUSTER_SCHEMA) &&
         gt_json_write_fields(root, gt_cluster_fields, &(struct gt_cluster_entry){cluster->name}) &&
         write_notes(root, cluster) && write_network(root, &cluster->stated) &&
-        write_switches(root, cluster) && write_domains(root, cluster) && write_nodes(root, cluster) &&
-        write_machines(root, cluster))
+        write_switches(root, cluster) && write_domains(root, cluster) &&
+        write_nodes(root, cluster) && write_machines(root, cluster))
         return finish(root, out);
     cJSON_Delete(root);
     return gt_no_memory();

@@ -96,10 +96,11 @@ static const char *names_of(const struct sketcher *sketcher, const uint32_t *ite
         gt_hostlist_put(&writer, name_of(cluster, items[i], are_nodes));
     gt_hostlist_end(&writer);
     sketcher->arena->failed |= text.failed;
-    const char *names = count > 2 && text.length > NAME_LIST_BYTES
-                            ? gt_arena_printf(sketcher->arena, "%s … %s", name_of(cluster, items[0], are_nodes),
-                                              name_of(cluster, items[count - 1], are_nodes))
-                            : gt_arena_string(sketcher->arena, text.data);
+    const char *names =
+        count > 2 && text.length > NAME_LIST_BYTES
+            ? gt_arena_printf(sketcher->arena, "%s … %s", name_of(cluster, items[0], are_nodes),
+                              name_of(cluster, items[count - 1], are_nodes))
+            : gt_arena_string(sketcher->arena, text.data);
     gt_text_release(&text);
     return names;
 }
@@ -112,7 +113,8 @@ static struct gt_sketch_box *add_box(const struct sketcher *sketcher, enum gt_sk
         sketch->boxes.items[i].is_last &= sketch->boxes.items[i].parent != parent;
     struct gt_sketch_box *box = GT_APPEND(sketcher->arena, sketch->boxes);
     if (box)
-        *box = (struct gt_sketch_box){.kind = kind, .parent = parent, .count = count, .is_last = true};
+        *box =
+            (struct gt_sketch_box){.kind = kind, .parent = parent, .count = count, .is_last = true};
     return box;
 }
 
@@ -168,8 +170,8 @@ static gputopo_status add_nodes(const struct sketcher *sketcher, uint32_t parent
     if (accelerators) {
         const struct gt_vertex *first = type->machine->vertices[0];
         const char *model = first->resolved.spec ? first->resolved.spec->name : first->device.model;
-        add_line(box, gt_arena_printf(arena, "%u × %s%s", accelerators, model ? model : "accelerator",
-                                      count > 1 ? " each" : ""));
+        add_line(box, gt_arena_printf(arena, "%u × %s%s", accelerators,
+                                      model ? model : "accelerator", count > 1 ? " each" : ""));
     }
     add_line(box, domain_words(sketcher, nodes, count, &is_one_domain));
     if (type->difference) {
@@ -177,7 +179,9 @@ static gputopo_status add_nodes(const struct sketcher *sketcher, uint32_t parent
         add_line(box, gt_arena_printf(arena, "differs: %.*s%s", length, type->difference,
                                       type->difference[length] ? " …" : ""));
     }
-    box->kind = type->difference ? GT_SKETCH_ODD_NODES : is_one_domain ? GT_SKETCH_DOMAIN : box->kind;
+    box->kind = type->difference ? GT_SKETCH_ODD_NODES
+                : is_one_domain  ? GT_SKETCH_DOMAIN
+                                 : box->kind;
     box->link = nic_words(arena, type);
     return GPUTOPO_OK;
 }
@@ -186,7 +190,8 @@ static gputopo_status describe_switches(const struct sketcher *sketcher, uint32_
                                         const uint32_t *items, uint32_t count)
 {
     struct gt_arena *arena = sketcher->arena;
-    const struct gt_switch *switches = sketcher->cluster->switches.items, *first = &switches[*items];
+    const struct gt_switch *switches = sketcher->cluster->switches.items,
+                           *first = &switches[*items];
     struct span uplinks = {INFINITY, 0};
     struct gt_sketch_box *box = add_box(sketcher, GT_SKETCH_SWITCHES, parent, count);
     if (!box)
@@ -268,7 +273,8 @@ static gputopo_status add_rest(const struct sketcher *sketcher, uint32_t parent,
     for (uint32_t i = 0; i < rest->count; i++)
         nodes += are_nodes ? 1 : sketcher->cluster->switches.items[rest->items[i]].node_count;
     add_line(box, names_of(sketcher, rest->items, rest->count, are_nodes));
-    add_line(box, gt_arena_printf(sketcher->arena, "%u more node%s, not drawn", nodes, plural(nodes)));
+    add_line(box,
+             gt_arena_printf(sketcher->arena, "%u more node%s, not drawn", nodes, plural(nodes)));
     return GPUTOPO_OK;
 }
 
@@ -313,8 +319,8 @@ gputopo_status gt_sketch_cluster(struct gt_sketch *sketch, const gputopo_cluster
                                     cluster->accelerator_count, plural(cluster->accelerator_count));
     sketch->summary = "Rates are nominal, one way, per switch or node.";
     if (cluster->bisection > 0)
-        sketch->summary = gt_arena_printf(arena, "Bisection %.10g GB/s. %s", in_gb(cluster->bisection),
-                                          sketch->summary);
+        sketch->summary = gt_arena_printf(arena, "Bisection %.10g GB/s. %s",
+                                          in_gb(cluster->bisection), sketch->summary);
     find_shapes(&sketcher);
     GT_TRY(add_switches(&sketcher, GPUTOPO_NONE, &(uint32_t){0}, 1));
     return arena->failed ? gt_no_memory() : GPUTOPO_OK;

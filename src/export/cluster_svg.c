@@ -107,7 +107,8 @@ static void lay_out(struct layout *layout)
         measure(layout, i);
     layout->right = MARGIN;
     for (struct column *column = layout->columns; column->width > 0; column++) {
-        column->x = layout->right + (column == layout->columns ? 0 : 2 * ELBOW + column->link_width);
+        column->x =
+            layout->right + (column == layout->columns ? 0 : 2 * ELBOW + column->link_width);
         layout->right = column->x + column->width;
     }
     layout->bottom = MARGIN + HEADING;
@@ -142,9 +143,10 @@ static void draw_box(struct gt_text *svg, const struct gt_sketch_box *box, struc
     struct gt_svg_pen pen = pens[box->kind];
     pen.is_dashed = box->is_inferred;
     for (uint32_t i = outlines_behind(box) + 1; i--;)
-        gt_svg_box(svg,
-                   (struct gt_svg_rect){rect.x + i * STACK, rect.y + i * STACK, rect.width, rect.height},
-                   pen);
+        gt_svg_box(
+            svg,
+            (struct gt_svg_rect){rect.x + i * STACK, rect.y + i * STACK, rect.width, rect.height},
+            pen);
     double x = rect.x + PADDING, y = rect.y + PADDING;
     for (uint32_t i = 0; i < box->line_count; i++)
         gt_svg_text(svg, (struct gt_svg_point){x, y + i * LINE + title_font.size}, font_of(i),
@@ -152,9 +154,9 @@ static void draw_box(struct gt_text *svg, const struct gt_sketch_box *box, struc
     y += box->line_count * LINE + STACK;
     for (uint32_t i = 0; i < pips_of(box); i++) {
         uint32_t row = i / PIPS_IN_A_ROW;
-        gt_svg_box(svg,
-                   (struct gt_svg_rect){x + i % PIPS_IN_A_ROW * PIP, y + row * PIP, PIP - 2, PIP - 2},
-                   (struct gt_svg_pen){.fill = pen.stroke});
+        gt_svg_box(
+            svg, (struct gt_svg_rect){x + i % PIPS_IN_A_ROW * PIP, y + row * PIP, PIP - 2, PIP - 2},
+            (struct gt_svg_pen){.fill = pen.stroke});
     }
 }
 
@@ -169,8 +171,8 @@ gputopo_status gt_sketch_write_svg(struct gt_sketch *sketch, struct gt_text *svg
     lay_out(&layout);
     double heading = fmax(gt_svg_text_width(heading_font, sketch->title),
                           gt_svg_text_width(detail_font, sketch->summary));
-    gt_svg_begin(svg, fmax(layout.right, MARGIN + heading) + MARGIN, layout.bottom - ROW_GAP + MARGIN,
-                 sketch->title);
+    gt_svg_begin(svg, fmax(layout.right, MARGIN + heading) + MARGIN,
+                 layout.bottom - ROW_GAP + MARGIN, sketch->title);
     gt_svg_text(svg, (struct gt_svg_point){MARGIN, MARGIN + heading_font.size}, heading_font,
                 sketch->title);
     gt_svg_text(svg, (struct gt_svg_point){MARGIN, MARGIN + heading_font.size + LINE + STACK},

@@ -6,7 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define OPTIONS(...) (&(gputopo_cluster_options){.size = sizeof(gputopo_cluster_options), __VA_ARGS__})
+#define OPTIONS(...) \
+    (&(gputopo_cluster_options){.size = sizeof(gputopo_cluster_options), __VA_ARGS__})
 #define H100S(names) "'nodes': [{'names': '" names "', 'machine': 'dgx-h100'}]"
 
 /* The members of a cluster file, written with ' for ". */
@@ -121,8 +122,8 @@ static void stated_nics_are_spread_evenly(void **state)
         uint32_t count;
         double nic, injection, pair; /* GB/s */
     } cases[] = {
-        {32, 12.5, 400, 47}, {4, 12.5, 50, 12}, {1, 25, 25, 24}, {3, 25, 75, 24},
-        {8, 100, 8 * 63.015, 55}, /* PCIe 5 is the limit */
+        {32, 12.5, 400, 47}, {4, 12.5, 50, 12},        {1, 25, 25, 24},
+        {3, 25, 75, 24},     {8, 100, 8 * 63.015, 55}, /* PCIe 5 is the limit */
     };
     (void)state;
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
@@ -223,17 +224,24 @@ static void bad_calls_are_refused(void **state)
     (void)state;
     assert_fails(gputopo_cluster_path_type(cluster, 0, 32, &path), GPUTOPO_INVALID_ARGUMENT, "32");
     assert_fails(gputopo_cluster_path_type(NULL, 0, 1, &path), GPUTOPO_INVALID_ARGUMENT, "NULL");
-    assert_fails(gputopo_cluster_host_list(cluster, &node, 1, &text), GPUTOPO_INVALID_ARGUMENT, "2");
-    assert_fails(gputopo_cluster_select(cluster, &node, 1, 1, 0, &node), GPUTOPO_INVALID_ARGUMENT, "2");
-    assert_fails(gputopo_cluster_select(cluster, NULL, 0, 3, 0, &node), GPUTOPO_IMPOSSIBLE, "3 nodes");
+    assert_fails(gputopo_cluster_host_list(cluster, &node, 1, &text), GPUTOPO_INVALID_ARGUMENT,
+                 "2");
+    assert_fails(gputopo_cluster_select(cluster, &node, 1, 1, 0, &node), GPUTOPO_INVALID_ARGUMENT,
+                 "2");
+    assert_fails(gputopo_cluster_select(cluster, NULL, 0, 3, 0, &node), GPUTOPO_IMPOSSIBLE,
+                 "3 nodes");
     assert_fails(gputopo_cluster_draw(cluster, 9, 0, &text), GPUTOPO_INVALID_ARGUMENT, "9");
     assert_fails(gputopo_export_cluster(cluster, 1, &text), GPUTOPO_INVALID_ARGUMENT, "flag");
     assert_fails(gputopo_cluster_find_device(cluster, "GPU0", &node), GPUTOPO_NOT_FOUND, "a/GPU0");
     assert_fails(gputopo_cluster_find_device(cluster, "c/GPU0", &node), GPUTOPO_NOT_FOUND, "\"c\"");
-    assert_fails(try_open(H100S("a"), OPTIONS(.flags = 1), &other), GPUTOPO_INVALID_ARGUMENT, "flag");
-    assert_fails(try_open(H100S("a"), OPTIONS(.nic_rate = -1), &other), GPUTOPO_INVALID_ARGUMENT, "rate");
-    assert_fails(gputopo_cluster_merge(NULL, NULL, 0, NULL, NULL, &other), GPUTOPO_INVALID_ARGUMENT, "no file");
-    assert_fails(gputopo_cluster_replicate(NULL, 1, NULL, &other), GPUTOPO_INVALID_ARGUMENT, "NULL");
+    assert_fails(try_open(H100S("a"), OPTIONS(.flags = 1), &other), GPUTOPO_INVALID_ARGUMENT,
+                 "flag");
+    assert_fails(try_open(H100S("a"), OPTIONS(.nic_rate = -1), &other), GPUTOPO_INVALID_ARGUMENT,
+                 "rate");
+    assert_fails(gputopo_cluster_merge(NULL, NULL, 0, NULL, NULL, &other), GPUTOPO_INVALID_ARGUMENT,
+                 "no file");
+    assert_fails(gputopo_cluster_replicate(NULL, 1, NULL, &other), GPUTOPO_INVALID_ARGUMENT,
+                 "NULL");
     gputopo_cluster_close(cluster);
     gputopo_cluster_close(NULL);
 }

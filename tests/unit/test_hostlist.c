@@ -72,7 +72,8 @@ static char *joined(const char *const *names, size_t count)
 
 static void names_join(void **state)
 {
-    static const char *const names[] = {"n8", "n9", "n10", "n011", "n13", "login", "r1-ib", "r2-ib"};
+    static const char *const names[] = {"n8",  "n9",    "n10",   "n011",
+                                        "n13", "login", "r1-ib", "r2-ib"};
     (void)state;
     char *list = joined(names, GT_COUNT(names));
     assert_string_equal(list, "n[8-10,011,13],login,r[1-2]-ib");

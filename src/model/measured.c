@@ -68,7 +68,8 @@ static uint64_t class_key(const gputopo_topology *topology, const struct gt_copy
                       ? topology->edges.items[copy->slowest_edge].rate
                       : topology->model->ends[copy->from].own_memory;
     uint64_t megabytes = (uint64_t)fmin(rate / 1e6, UINT32_MAX);
-    return (uint64_t)both_ways << 63 | kind << 40 | nics << 34 | crosses << 32 | megabytes;
+    kind += both_ways ? GT_COPY_KINDS : 0;
+    return kind << 40 | nics << 34 | crosses << 32 | megabytes;
 }
 
 struct gt_evidence gt_copy_evidence(const gputopo_topology *topology, const struct gt_copy *copy,

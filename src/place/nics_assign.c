@@ -4,6 +4,11 @@
 
 #define OUT_OF_REACH INT64_MAX
 
+/* Past this many accelerators times NICs, a seat takes its least used NIC and moves no other. */
+enum {
+    MOST_PAIRS_TO_MATCH = 64 * 64
+};
+
 /* One user of a NIC. Here a NIC is its position in the caller's list. */
 struct seat {
     uint32_t accelerator;
@@ -104,6 +109,8 @@ static void follow_best_chain(struct matching *matching)
 static void match(struct matching *matching)
 {
     bool is_seated[GT_MAX_DEVICES] = {0};
+    bool may_move =
+        matching->topology->accelerator_count * matching->nic_count <= MOST_PAIRS_TO_MATCH;
     for (uint32_t nic = 0; nic < matching->nic_count; nic++)
         matching->ports[nic].load = 0;
     for (int is_first = 1; is_first >= 0; is_first--) {
@@ -113,7 +120,7 @@ static void match(struct matching *matching)
                 continue;
             is_seated[seat->accelerator] = true;
             start_chains(matching, seat);
-            if (is_first)
+            if (is_first && may_move)
                 try_moving_others(matching);
             follow_best_chain(matching);
         }

@@ -215,6 +215,8 @@ static gputopo_status show_listed(struct reader *reader, const struct slots *ind
         GT_TRY(append(reader, shown, slot));
         shown->list.items[shown->list.count - 1].ordinal = slot.ordinal;
     }
+    if (reader->arena->failed)
+        return gt_no_memory();
     if (reader->runtime->is_ascending && shown->list.count)
         qsort(shown->list.items, shown->list.count, sizeof *shown->list.items, compare_ordinals);
     for (uint32_t i = 0; i < shown->list.count; i++)

@@ -234,7 +234,7 @@ class Fit:
 
     def improve(self, constant: Constant, runs: list[Run], centre: float, sweep: int) -> None:
         cell, width = self.cells[constant], STARTS[constant.table][constant.key][1]
-        # Early sweeps take long steps and dismiss no run as an outlier, to keep out of local minima.
+        # Early sweeps take long steps and dismiss few outliers, to keep out of local minima.
         step, leniency = 0.6 * 0.91**sweep, max(1, 4 * 0.91**sweep)
         most = 1 if constant.key.endswith(("share", "efficiency")) else math.inf
 
@@ -277,7 +277,7 @@ class Errors:
     def __init__(self) -> None:
         self.points: dict[str, dict[str, list[tuple[float, bool]]]] = defaultdict(dict)
 
-    def add(self, runs: Iterable[Run]) -> "Errors":
+    def add(self, runs: Iterable[Run]) -> Errors:
         for run in runs:
             for (size, measured), time, high in zip(run.points, run.predict(), run.highs):
                 is_likely = time * time / high <= measured <= high

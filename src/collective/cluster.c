@@ -116,6 +116,7 @@ static void keep_worst_inside(struct gt_inside *worst, const struct gt_inside *i
     }
     worst->ranks = inside->ranks > worst->ranks ? inside->ranks : worst->ranks;
     worst->unmeasured = worst->unmeasured ? worst->unmeasured : inside->unmeasured;
+    worst->fabric_is_unseen |= inside->fabric_is_unseen;
     worst->port = gt_pace_slower(worst->port, inside->port);
     worst->ring = gt_pace_slower(worst->ring, inside->ring);
     worst->chain = gt_pace_slower(worst->chain, inside->chain);
@@ -168,8 +169,9 @@ static gputopo_status visit_node(struct survey *survey, uint32_t index)
 {
     const struct gt_node *node = &survey->cluster->nodes.items[index];
     gputopo_status status = find_shape(survey, node);
-    if (status != GPUTOPO_OK)
-        return status == GPUTOPO_UNKNOWN ? gt_fail_in(status, "%s", node->name) : status;
+    if (status == GPUTOPO_UNKNOWN && survey->cluster->nodes.count > 1)
+        return gt_fail_in(status, "%s", node->name);
+    GT_TRY(status);
     struct shape *shape = survey->last;
     if (!shape->inside.ranks)
         return GPUTOPO_OK;

@@ -29,7 +29,10 @@ gputopo_status gt_communicator_keep(const gputopo_communicator *draft, gputopo_c
     for (size_t i = 0; i < GT_COUNT(names); i++)
         if (*names[i])
             *names[i] = gt_arena_string(&kept->arena, *names[i]);
-    if (inside->unmeasured && !kept->caveat)
+    if (inside->fabric_is_unseen)
+        kept->caveat = "This prediction is for PCIe. These accelerators normally have a much "
+                       "faster fabric, which the source does not show.";
+    else if (inside->unmeasured && !kept->caveat)
         kept->caveat = gt_arena_printf(&kept->arena,
                                        "No measured collective on %s backs this prediction; it "
                                        "borrows other links' constants.",

@@ -34,6 +34,7 @@ struct gt_inside {
     uint32_t ranks;
     const struct gt_collective_link_row *row;
     const char *unmeasured;  /* a link that the constants were not fitted to, or NULL */
+    bool fabric_is_unseen;   /* it runs over PCIe only because the source shows no fabric */
     bool is_mesh;            /* rings run over direct links between the accelerators */
     struct gt_pace port;     /* nominal, to a fabric switch that joins them all; else rate 0 */
     struct gt_pace ring;     /* of all rings together */

@@ -89,6 +89,13 @@ static gputopo_status fill_mesh(const struct gt_mesh *mesh, double efficiency,
     return name ? GPUTOPO_OK : GPUTOPO_NO_MEMORY;
 }
 
+static bool has_unseen_fabric(const struct gt_vertex *accelerator)
+{
+    const struct gt_device_row *spec = accelerator->resolved.spec;
+    return spec && spec->fabric_link && !spec->fabric_is_optional &&
+           !accelerator->device.fabric_is_known;
+}
+
 static gputopo_status survey_links(struct gt_mesh *mesh, struct gt_inside *inside)
 {
     uint32_t *order = GT_NEW(mesh->arena, uint32_t, mesh->count);
@@ -99,12 +106,15 @@ static gputopo_status survey_links(struct gt_mesh *mesh, struct gt_inside *insid
     double efficiency = mesh->slowest ? take_class(mesh->slowest, inside) : inside->row->efficiency;
     GT_TRY(pace_around(mesh, NULL, mesh->count, efficiency, &inside->shift));
     GT_TRY(pace_all_pairs(mesh, efficiency * inside->row->exchange_share, &inside->exchange));
-    if (inside->is_mesh)
+    if (mesh->slowest && inside->is_mesh)
         return fill_mesh(mesh, efficiency, inside);
     GT_TRY(pace_around(mesh, order, mesh->count, efficiency, &inside->ring));
     GT_TRY(pace_around(mesh, order, mesh->count - 1, efficiency, &inside->chain));
-    if (inside->ring.bound == GPUTOPO_BOUND_HOST)
+    if (inside->ring.bound == GPUTOPO_BOUND_HOST) {
         inside->row = gt_collective_pcie_class();
+        inside->fabric_is_unseen =
+            !mesh->slowest && has_unseen_fabric(mesh->topology->vertices[mesh->devices[0]]);
+    }
     return GPUTOPO_OK;
 }
 

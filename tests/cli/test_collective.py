@@ -101,6 +101,14 @@ def test_a_fabric_without_evidence_is_flagged(gputopo):
     assert got["points"][0]["time_us_high"] > 1.25 * got["points"][0]["time_us"]
 
 
+@pytest.mark.parametrize(("model", "is_flagged"), [("H100 SXM", True), ("H100 PCIe", False)])
+def test_a_fabric_that_the_source_cannot_show_is_flagged(gputopo, model, is_flagged):
+    gpus = [{"label": f"GPU{i}", "kind": "gpu", "model": model} for i in range(2)]
+    snapshot = json.dumps({"schema": 1, "devices": gpus})
+    notes = gputopo.json("collective", "reduce", "-i", "-", stdin=snapshot)["notes"]
+    assert any("This prediction is for PCIe" in note for note in notes) == is_flagged
+
+
 @pytest.mark.parametrize("sizes", ["8-16G", "1,2", "5,7", "0,1,18446744073709551615"])
 def test_a_plot_stays_on_its_page(gputopo, tmp_path, sizes):
     path = tmp_path / "plot.svg"

@@ -99,7 +99,7 @@ static void a_ring_that_the_fabric_cannot_close_runs_at_the_rate_of_pcie(void **
 static double cut_by_trying_all(const struct gt_mesh *mesh)
 {
     double least = INFINITY;
-    for (uint32_t part = 1; part < 1U << (mesh->count - 1); part++) {
+    for (uint32_t part = 1; part < (1U << mesh->count) - 1; part++) {
         double cut = 0;
         for (uint32_t a = 0; a < mesh->count; a++)
             for (uint32_t b = 0; b < mesh->count; b++)

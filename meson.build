@@ -33,24 +33,41 @@ python = find_program('python3')
 public_includes = include_directories('include')
 private_includes = include_directories('include', 'src')
 
+for_wheel = get_option('wheel')
+if for_wheel
+  wheel_python = import('python').find_installation(pure: false)
+endif
+
 subdir('data')
-subdir('include/gputopo')
 subdir('src')
 
-# Declared here so that it is built as BUILD/gputopo.
+# Declared here so that it is built as BUILD/gputopo. In a wheel it stands apart from the library,
+# so it has its own copy.
 gputopo_command = executable(
   'gputopo',
   cli_sources,
   include_directories: private_includes,
-  dependencies: [gputopo_dep, cjson, libm],
+  dependencies: [for_wheel ? gputopo_internal_dep : gputopo_dep, cjson, libm],
   install: true,
-  install_rpath: '$ORIGIN/..' / get_option('libdir'),
+  install_rpath: for_wheel or get_option('prefix') == '/usr' ? '' : get_option('prefix') / get_option('libdir'),
 )
 
-subdir('pkgconfig')
+if for_wheel
+  subdir('python')
+else
+  subdir('include/gputopo')
+  subdir('pkgconfig')
+  install_man('docs/gputopo.1')
+  install_data(
+    'src/cli/completion.bash',
+    rename: 'gputopo',
+    install_dir: get_option('datadir') / 'bash-completion/completions',
+  )
+endif
 
 cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()
+  subdir('bench')
   subdir('examples')
   subdir('tests')
 endif

@@ -12,3 +12,16 @@ configure_file(
   },
   install_dir: get_option('libdir') / 'pkgconfig',
 )
+
+foreach name : ['gputopo-config.cmake', 'gputopo-config-version.cmake']
+  configure_file(
+    input: name + '.in',
+    output: name,
+    configuration: {
+      'libdir': get_option('prefix') / get_option('libdir'),
+      'includedir': get_option('prefix') / get_option('includedir'),
+      'version': meson.project_version(),
+    },
+    install_dir: get_option('libdir') / 'cmake/gputopo',
+  )
+endforeach

@@ -22,17 +22,21 @@ gputopo_static = static_library(
 )
 
 version_script = meson.current_source_dir() / 'gputopo.map'
-gputopo_shared = shared_library(
-  'gputopo',
-  link_whole: gputopo_static,
-  dependencies: library_dependencies,
-  link_args: ['-Wl,--version-script=' + version_script, '-Wl,--no-undefined-version'],
-  link_depends: version_script,
-  version: meson.project_version(),
-  soversion: '1',
-  install: true,
-)
-install_symlink('gputopo.so', pointing_to: 'libgputopo.so.1', install_dir: get_option('libdir'))
+shared_options = {
+  'link_whole': gputopo_static,
+  'dependencies': library_dependencies,
+  'link_args': ['-Wl,--version-script=' + version_script, '-Wl,--no-undefined-version'],
+  'link_depends': version_script,
+  'install': true,
+}
+if for_wheel
+  # Wheels drop symbolic links, so the library has no version in its name.
+  shared_options += {'install_dir': wheel_python.get_install_dir() / 'gputopo'}
+else
+  shared_options += {'version': meson.project_version(), 'soversion': '1'}
+  install_symlink('gputopo.so', pointing_to: 'libgputopo.so.1', install_dir: get_option('libdir'))
+endif
+gputopo_shared = shared_library('gputopo', kwargs: shared_options)
 
 gputopo_dep = declare_dependency(link_with: gputopo_shared, include_directories: public_includes)
 meson.override_dependency('gputopo', gputopo_dep)

@@ -44,3 +44,17 @@ if pytest.found()
     )
   endforeach
 endif
+
+if pytest.found() and get_option('b_sanitize') == 'none'
+  test(
+    'python',
+    pytest,
+    args: ['-q', '-rs', '-p', 'no:cacheprovider', meson.current_source_dir() / 'python'],
+    env: test_environment + {
+      'GPUTOPO_LIBRARY': gputopo_shared.full_path(),
+      'PYTHONPATH': meson.project_source_root() / 'python',
+    },
+    depends: test_needs,
+    timeout: 300,
+  )
+endif

@@ -6,6 +6,7 @@
 #include <gputopo/base.h>
 #include <gputopo/bind.h>
 #include <gputopo/catalog.h>
+#include <gputopo/check.h>
 #include <gputopo/cluster.h>
 #include <gputopo/collective.h>
 #include <gputopo/device.h>
@@ -16,5 +17,6 @@
 #include <gputopo/nccl.h>
 #include <gputopo/open.h>
 #include <gputopo/path.h>
+#include <gputopo/select.h>
 
 #endif

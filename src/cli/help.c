@@ -18,7 +18,7 @@ static void write_entry(const char *name, const char *value, const char *help)
 
 static void write_options(const char *heading, const struct cli_option *options)
 {
-    if (options)
+    if (options && options->name)
         cli_print("\n%s:\n", heading);
     for (; options && options->name; options++)
         write_entry(options->name, options->value, options->help);
@@ -27,8 +27,7 @@ static void write_options(const char *heading, const struct cli_option *options)
 void cli_write_help(const struct cli_command *command)
 {
     if (command) {
-        cli_print("Usage: gputopo %s %s%s[OPTION...]\n\n  %s\n", command->name, command->operands,
-                  *command->operands ? " " : "", command->summary);
+        cli_print("Usage: gputopo %s [OPTION...]%s%s\n\n  %s\n", command->name, *command->operands ? " " : "", command->operands, command->summary);
         write_options("Options", command->options);
         write_options("Common options", cli_common_options);
         cli_print("\nExamples:\n%s", command->examples);

@@ -1,0 +1,115 @@
+"""How a machine's accelerators are connected, and how fast data moves between them.
+
+    with gputopo.open("dgx-a100") as topo:
+        print(topo.path("GPU0", "GPU1"), topo.select(4))
+
+Units are bytes, bytes per second in one direction, and seconds. None means unknown.
+"""
+
+from ._library import library as _c_library
+from .bind import Plan, Rank, local_rank
+from .catalog import Catalog, DeviceSpec, LinkSpec, systems
+from .check import Comparison, Finding, Report
+from .cluster import (
+    Cluster,
+    ClusterDevice,
+    ClusterInfo,
+    ClusterPath,
+    Node,
+    NodeType,
+    Switch,
+    merge,
+    open_cluster,
+    parse_cluster,
+    replicate,
+)
+from .collective import Communicator, Prediction
+from .enums import (
+    Algorithm,
+    Bound,
+    Collective,
+    DeviceKind,
+    Drawing,
+    EdgeKind,
+    Limit,
+    Network,
+    Origin,
+    PathType,
+    Severity,
+    Status,
+    VertexKind,
+)
+from .errors import (
+    ClosedError,
+    Error,
+    ImpossibleError,
+    InputError,
+    InvalidArgumentError,
+    NotFoundError,
+    SystemCallError,
+    UnknownError,
+)
+from .records import Copy, Counts, Device, Edge, Machine, Partition, Path, Selection, Vertex
+from .topology import Topology, compare_paths, open, parse
+
+__version__: str = _c_library.gputopo_version().decode()
+
+__all__ = [
+    "Algorithm",
+    "Bound",
+    "Catalog",
+    "ClosedError",
+    "Cluster",
+    "ClusterDevice",
+    "ClusterInfo",
+    "ClusterPath",
+    "Collective",
+    "Communicator",
+    "Comparison",
+    "Copy",
+    "Counts",
+    "Device",
+    "DeviceKind",
+    "DeviceSpec",
+    "Drawing",
+    "Edge",
+    "EdgeKind",
+    "Error",
+    "Finding",
+    "ImpossibleError",
+    "InputError",
+    "InvalidArgumentError",
+    "Limit",
+    "LinkSpec",
+    "Machine",
+    "Network",
+    "Node",
+    "NodeType",
+    "NotFoundError",
+    "Origin",
+    "Partition",
+    "Path",
+    "PathType",
+    "Plan",
+    "Prediction",
+    "Rank",
+    "Report",
+    "Selection",
+    "Severity",
+    "Status",
+    "Switch",
+    "SystemCallError",
+    "Topology",
+    "UnknownError",
+    "Vertex",
+    "VertexKind",
+    "compare_paths",
+    "local_rank",
+    "merge",
+    "open",
+    "open_cluster",
+    "parse",
+    "parse_cluster",
+    "replicate",
+    "systems",
+]

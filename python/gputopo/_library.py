@@ -1,0 +1,174 @@
+"""Loading libgputopo, and calling it by the conventions of gputopo/base.h."""
+# ruff: noqa: ANN401
+
+from __future__ import annotations
+
+import ctypes
+import operator
+import os
+import weakref
+from collections.abc import Iterable, Mapping
+from importlib import resources
+from typing import Any, TypeVar, Union
+
+from ._functions import SIGNATURES
+from ._members import Struct
+from .enums import Status
+from .errors import ClosedError, InvalidArgumentError, UnknownError, error_for
+
+FilePath = Union[str, "os.PathLike[str]"]
+_Self = TypeVar("_Self", bound="Closeable")
+
+
+def _load() -> ctypes.CDLL:
+    bundled = resources.files("gputopo") / "libgputopo.so"
+    default = str(bundled) if bundled.is_file() else "libgputopo.so.1"
+    try:
+        library = ctypes.CDLL(os.environ.get("GPUTOPO_LIBRARY", default))
+    except OSError as error:
+        raise ImportError(f"{error}; install gputopo's library or set GPUTOPO_LIBRARY") from error
+    for name, (result, *parameters) in SIGNATURES.items():
+        function = getattr(library, name)
+        function.restype, function.argtypes = result, parameters
+    return library
+
+
+library = _load()
+
+
+def to_c(ctype: Any, value: Any) -> Any:
+    """ctypes would wrap a number around, and end a string at its first NUL, without a word."""
+    if ctype is ctypes.c_char_p and value is not None:
+        value = os.fsencode(value)
+        if b"\0" in value:
+            raise InvalidArgumentError(f"{value!r} has a NUL character")
+    elif ctype in (ctypes.c_uint32, ctypes.c_uint64) and ctype(value).value != operator.index(
+        value
+    ):
+        raise InvalidArgumentError(f"{value} is out of range")
+    return value
+
+
+def call(name: str, *arguments: Any) -> None:
+    function = getattr(library, f"gputopo_{name}")
+    status = Status(function(*map(to_c, function.argtypes, arguments)))
+    if status != Status.OK:
+        raise error_for(status, library.gputopo_last_error().decode(errors="replace"))
+
+
+def _result(name: str, position: int) -> Any:
+    return SIGNATURES[f"gputopo_{name}"][position + 1]._type_()
+
+
+def ask(name: str, *arguments: Any) -> Any:
+    """The result that a call gives through its last parameter; a struct's as a dict."""
+    out = _result(name, len(arguments))
+    call(name, *arguments, out)
+    if isinstance(out, Struct):
+        return out.to_python()
+    return out.value.decode(errors="replace") if isinstance(out.value, bytes) else out.value
+
+
+def ask_if_known(name: str, *arguments: Any) -> Any:
+    try:
+        return ask(name, *arguments)
+    except UnknownError:
+        return None
+
+
+def ask_text(name: str, *arguments: Any) -> str:
+    """A `char *` result, which is ours to release."""
+    out = ctypes.c_char_p()
+    call(name, *arguments, out)
+    try:
+        return (out.value or b"").decode(errors="replace")
+    finally:
+        library.gputopo_text_free(out)
+
+
+def ask_indexes(name: str, *arguments: Any) -> list[int]:
+    count = ctypes.c_size_t(0)
+    function = getattr(library, f"gputopo_{name}")
+    function(*map(to_c, function.argtypes, (*arguments, None, count)))
+    out = (ctypes.c_uint32 * count.value)()
+    call(name, *arguments, out, count)
+    return list(out)
+
+
+def indexes(values: Iterable[int]) -> Any:
+    items = [to_c(ctypes.c_uint32, value) for value in values]
+    return (ctypes.c_uint32 * len(items))(*items)
+
+
+def strings(values: Iterable[FilePath | None]) -> Any:
+    """A NULL-terminated array."""
+    items = [to_c(ctypes.c_char_p, value) for value in values]
+    return (ctypes.c_char_p * (len(items) + 1))(*items)
+
+
+def environment_list(environment: Mapping[str, str]) -> Any:
+    return strings(f"{name}={value}" for name, value in environment.items())
+
+
+def filled(struct: type[Struct], **values: Any) -> Struct:
+    """A struct to pass in. Members that are None stay zero."""
+    given = {name: value for name, value in values.items() if value is not None}
+    return struct(**{name: to_c(struct.members[name].ctype, v) for name, v in given.items()})
+
+
+def flags(*switches: bool) -> int:
+    """Bit 0 for the first, and so on, as the headers number their flags."""
+    return sum(1 << bit for bit, is_on in enumerate(switches) if is_on)
+
+
+def as_bytes(content: str | bytes) -> bytes:
+    return content.encode(errors="surrogateescape") if isinstance(content, str) else bytes(content)
+
+
+class Handle:
+    """A C handle, released when the last reference goes. A call in progress holds one, so closing
+    in another thread cannot pull the memory from under it. So does a handle that needs this one."""
+
+    def __init__(self, address: int, closer: str | None, needs: Handle | None = None) -> None:
+        self._as_parameter_ = ctypes.c_void_p(address)
+        self.needs = needs
+        if closer:
+            # At exit, a daemon thread could still be in a call.
+            weakref.finalize(self, _release, closer, address, needs).atexit = False
+
+
+def _release(closer: str, address: int, _outlives_it: Handle | None) -> None:
+    getattr(library, f"gputopo_{closer}")(address)
+
+
+class Closeable:
+    """Use it in a `with` statement, or close it, or leave it to the garbage collector."""
+
+    def __init__(self, handle: Handle) -> None:
+        self._open_handle: Handle | None = handle
+
+    @property
+    def _handle(self) -> Handle:
+        handle = self._open_handle
+        if handle is None:
+            raise ClosedError(f"the {type(self).__name__.lower()} is closed")
+        return handle
+
+    @property
+    def closed(self) -> bool:
+        return self._open_handle is None
+
+    def close(self) -> None:
+        """Results that were already given stay valid."""
+        self._open_handle = None
+
+    def __enter__(self: _Self) -> _Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> Any:
+        raise TypeError(
+            f"a {type(self).__name__} cannot be copied or pickled; pass its file instead"
+        )

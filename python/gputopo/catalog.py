@@ -1,0 +1,91 @@
+"""The known accelerators, links and built-in systems."""
+
+from __future__ import annotations
+
+import ctypes
+from dataclasses import dataclass
+from typing import Any
+
+from . import _structs
+from ._library import Closeable, FilePath, Handle, ask, call, library
+from ._members import Struct
+
+
+@dataclass(frozen=True)
+class DeviceSpec:
+    name: str
+    vendor: str | None
+    architecture: str | None
+    aliases: tuple[str, ...]
+    pci_ids: tuple[str, ...]
+    clock_hz: float | None
+    fp64_flops: float | None
+    fp32_flops: float | None
+    fp16_tensor_flops: float | None
+    memory_size: float | None
+    memory_bandwidth: float | None
+    pcie_generation: int | None
+    pcie_width: int | None
+    pcie_peer_access: bool | None
+    host_link: str | None
+    fabric_link: str | None
+    fabric_link_count: int
+    fabric_is_optional: bool
+    unconfirmed: tuple[str, ...]
+    note: str | None
+    match_count: int = 1
+    """How many entries the name fitted; above 1, this is the commonest."""
+
+
+@dataclass(frozen=True)
+class LinkSpec:
+    name: str
+    family: str | None
+    aliases: tuple[str, ...]
+    rate: float
+    efficiency: float
+    lanes: int | None
+    links_per_device: int | None
+    unconfirmed: tuple[str, ...]
+    note: str | None
+    match_count: int = 1
+
+
+class Catalog(Closeable):
+    """The built-in catalog, with a file of your own laid over it if `path` is given."""
+
+    def __init__(self, path: FilePath | None = None) -> None:
+        super().__init__(Handle(0 if path is None else ask("catalog_open", path), "catalog_close"))
+
+    @property
+    def devices(self) -> tuple[DeviceSpec, ...]:
+        count = library.gputopo_catalog_device_count(self._handle)
+        return tuple(DeviceSpec(**ask("catalog_device_get", self._handle, i)) for i in range(count))
+
+    @property
+    def links(self) -> tuple[LinkSpec, ...]:
+        count = library.gputopo_catalog_link_count(self._handle)
+        return tuple(LinkSpec(**ask("catalog_link_get", self._handle, i)) for i in range(count))
+
+    def device(self, name: str) -> DeviceSpec:
+        """By PCI id, or by the words of a name such as "a100"."""
+        return DeviceSpec(**self._find("catalog_find_device", name, _structs.DeviceSpec()))
+
+    def link(self, name: str) -> LinkSpec:
+        """By a name such as "NVLink 4" or "PCIe 4 x8"."""
+        return LinkSpec(**self._find("catalog_find_link", name, _structs.LinkSpec()))
+
+    def _find(self, function: str, name: str, out: Struct) -> dict[str, Any]:
+        handle, matches = self._handle, ctypes.c_uint32()
+        call(function, handle, name, out, matches)
+        return {**out.to_python(), "match_count": matches.value}
+
+
+def systems() -> dict[str, str]:
+    """The names that `open` knows, each with a description."""
+    found = {}
+    name, description = ctypes.c_char_p(), ctypes.c_char_p()
+    for index in range(library.gputopo_system_count()):
+        call("system_get", index, name, description)
+        found[(name.value or b"").decode()] = (description.value or b"").decode()
+    return found

@@ -1,0 +1,329 @@
+"""One machine."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Union
+
+from . import _structs
+from ._library import (
+    Closeable,
+    FilePath,
+    Handle,
+    as_bytes,
+    ask,
+    ask_if_known,
+    ask_indexes,
+    ask_text,
+    call,
+    environment_list,
+    filled,
+    flags,
+    indexes,
+    library,
+)
+from ._members import ANSWER, NONE
+from .bind import Plan, PlanFlags, Rank, plan_flags
+from .check import Benchmarks, Report
+from .collective import Communicator
+from .enums import Drawing, Origin, PathType
+from .options import Options, machine_struct
+from .records import Copy, Counts, Device, Edge, Machine, Partition, Path, Selection, Vertex
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+DeviceName = Union[Device, int, str]
+"""A device, its index, or a label, PCI address, UUID or NIC name."""
+
+End = Union[DeviceName, Vertex]
+"""An end of a copy: a device, or a NUMA node such as "numa:0"."""
+
+
+class Topology(Closeable):
+    """A machine with every route worked out, from `open` or `parse`. Threads may share it."""
+
+    def __init__(self, handle: Handle) -> None:
+        super().__init__(handle)
+        self._devices = tuple(map(self._read_device, range(library.gputopo_device_count(handle))))
+
+    def _read_device(self, index: int) -> Device:
+        info = ask("device_get", self._handle, index)
+        slices = range(info.pop("partition_count"))
+        partitions = tuple(
+            Partition(**ask("partition_get", self._handle, index, i)) for i in slices
+        )
+        return Device(index=index, partitions=partitions, **info)
+
+    def __repr__(self) -> str:
+        if self.closed:
+            return "<Topology, closed>"
+        name = self.machine.name or self.machine.source
+        return f"<Topology {name}: {len(self.accelerators)} accelerators, {len(self.nics)} NICs>"
+
+    def _repr_svg_(self) -> str | None:
+        return None if self.closed else self.draw(Drawing.SVG)
+
+    @property
+    def devices(self) -> tuple[Device, ...]:
+        """The accelerators, then the NICs."""
+        return self._devices[: library.gputopo_device_count(self._handle)]
+
+    @property
+    def accelerators(self) -> tuple[Device, ...]:
+        return self._devices[: library.gputopo_accelerator_count(self._handle)]
+
+    @property
+    def nics(self) -> tuple[Device, ...]:
+        return self._devices[library.gputopo_accelerator_count(self._handle) :]
+
+    @property
+    def machine(self) -> Machine:
+        return Machine(**ask("machine_get", self._handle))
+
+    @property
+    def counts(self) -> Counts:
+        return Counts(**ask("count_parts", self._handle))
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was inferred or left out. Show them to the user."""
+        count = library.gputopo_note_count(self._handle)
+        return tuple(ask("note_get", self._handle, i) for i in range(count))
+
+    @property
+    def vertices(self) -> tuple[Vertex, ...]:
+        return tuple(map(self.vertex, range(library.gputopo_vertex_count(self._handle))))
+
+    @property
+    def edges(self) -> tuple[Edge, ...]:
+        return tuple(map(self._edge, range(library.gputopo_edge_count(self._handle))))
+
+    def _index(self, name: End, finder: str = "find_device") -> int:
+        if isinstance(name, str):
+            return int(ask(finder, self._handle, name))
+        return name.index if isinstance(name, (Device, Vertex)) else name
+
+    def _indexes(self, names: Iterable[DeviceName]) -> Any:  # noqa: ANN401
+        return indexes(map(self._index, [names] if isinstance(names, str) else names))
+
+    def _edge(self, index: int) -> Edge:
+        return Edge(index=index, **ask("edge_get", self._handle, index))
+
+    def device(self, name: DeviceName) -> Device:
+        return self._read_device(self._index(name))
+
+    def vertex(self, name: End) -> Vertex:
+        index = self._index(name, "find_vertex")
+        return Vertex(index=index, **ask("vertex_get", self._handle, index))
+
+    def host_vertex(self, device: DeviceName) -> Vertex:
+        """The NUMA node whose memory is nearest a device."""
+        return self.vertex(ask("host_vertex", self._handle, self._index(device)))
+
+    def nearest_nics(self, device: DeviceName) -> list[Device]:
+        return [
+            self._devices[i] for i in ask_indexes("nearest_nics", self._handle, self._index(device))
+        ]
+
+    def path(self, a: DeviceName, b: DeviceName) -> Path:
+        pair = self._handle, self._index(a), self._index(b)
+        slowest, access = ask_if_known("route_bottleneck", *pair), ctypes.c_int32()
+        call("peer_access", *pair, access, None)
+        return Path(
+            label=ask("path_label", *pair),
+            type=PathType(ask_if_known("path_type", *pair) or 0),
+            fabric=ask("path_fabric", *pair),
+            link_count=ask_if_known("link_count", *pair),
+            hops=ask_if_known("hop_count", *pair),
+            bandwidth=ask_if_known("bandwidth", *pair, 0),
+            origin=Origin(ask("path_origin", *pair)),
+            pcie_type=PathType(ask_if_known("pcie_path_type", *pair) or 0),
+            pcie_origin=Origin(ask("pcie_path_origin", *pair)),
+            peer_access=ANSWER.to_python(access.value),
+            route=tuple(map(self._edge, ask_indexes("route", *pair))),
+            slowest_edge=None if slowest is None else self._edge(slowest),
+        )
+
+    def _ends(self, source: End, target: End) -> tuple[Handle, int, int]:
+        return self._handle, self._index(source, "find_vertex"), self._index(target, "find_vertex")
+
+    def _with_route(self, info: dict[str, Any], *copy: Handle | int) -> Copy:
+        return Copy(**info, route=tuple(map(self._edge, ask_indexes("copy_route", *copy))))
+
+    def copy(
+        self, source: End, target: End, *, both_ways: bool = False, staged: bool = False
+    ) -> Copy:
+        """One large copy. Both ways, the rates are the sum of the two directions."""
+        copy = *self._ends(source, target), flags(both_ways, staged)
+        return self._with_route(ask("copy_get", *copy), *copy)
+
+    def copy_time(
+        self, source: End, target: End, size: int, *, both_ways: bool = False, staged: bool = False
+    ) -> float:
+        """Seconds to copy `size` bytes."""
+        return float(ask("copy_time", *self._ends(source, target), flags(both_ways, staged), size))
+
+    def flows(self, copies: Iterable[tuple[End, End]], *, staged: bool = False) -> list[Copy]:
+        """Copies that run at the same time, each with its fair share."""
+        handle, how = self._handle, flags(False, staged)
+        ends = [self._ends(*copy) for copy in copies]
+        sources, targets = indexes(end[1] for end in ends), indexes(end[2] for end in ends)
+        flows = Handle(
+            ask("flows", handle, sources, targets, len(ends), how), "flows_close", handle
+        )
+        return [
+            self._with_route(ask("flow_get", flows, i), *end, how) for i, end in enumerate(ends)
+        ]
+
+    def communicator(self, devices: Iterable[DeviceName] | None = None) -> Communicator:
+        """For predicting collectives among these accelerators, or all of them."""
+        ranks = self._indexes(self.accelerators if devices is None else devices)
+        return Communicator(ask("communicator_open", self._handle, ranks, len(ranks), 0))
+
+    def select(
+        self,
+        count: int,
+        *,
+        free: Iterable[DeviceName] | None = None,
+        require: Iterable[DeviceName] = (),
+        nics: bool | Iterable[DeviceName] = False,
+        inaccessible: bool = False,
+    ) -> Selection:
+        """The best `count` of the free accelerators; gputopo/select.h says what is best.
+
+        `nics` also gives each a near NIC: one of those listed, or with True any compute NIC.
+        """
+        candidates, required = self._indexes(() if free is None else free), self._indexes(require)
+        ports = self._indexes(() if isinstance(nics, bool) else nics)
+        request = filled(
+            _structs.SelectRequest,
+            count=count,
+            flags=flags(free is None, nics is True, inaccessible),
+            free_devices=candidates or None,
+            free_count=len(candidates),
+            required=required,
+            required_count=len(required),
+            nics=ports or None,
+            nic_count=len(ports),
+        )
+        chosen = Handle(ask("select", self._handle, request), "selection_close")
+        info = ask("selection_get", chosen)
+        selection = Selection(self._devices[i] for i in info.pop("devices")[: info.pop("count")])
+        info["ring"] = tuple(self._devices[i] for i in info["ring"][:count])
+        info["nics"] = tuple(None if i == NONE else self._devices[i] for i in info["nics"][:count])
+        vars(selection).update(info)
+        return selection
+
+    def _list(self, names: Iterable[DeviceName] | None) -> str | None:
+        if names is None or isinstance(names, str):
+            return names
+        return ",".join(str(name.index if isinstance(name, Device) else name) for name in names)
+
+    def plan(
+        self,
+        ranks: int | None = None,
+        *,
+        cpus: Iterable[int] | str | None = None,
+        devices: Iterable[DeviceName] | None = None,
+        nics: Iterable[DeviceName] | None = None,
+        environment: Mapping[str, str] | None = None,
+        **switches: Unpack[PlanFlags],
+    ) -> Plan:
+        """What each of the ranks on this machine gets; by default there is one per accelerator."""
+        handle = self._handle
+        request = filled(
+            _structs.PlanRequest,
+            rank_count=ranks,
+            cpu_list=self._list(cpus),
+            device_list=self._list(devices),
+            nic_list=self._list(nics),
+            environment=None if environment is None else environment_list(environment),
+            flags=plan_flags(switches),
+        )
+        plan = Handle(ask("plan_open", handle, request), "plan_close", handle)
+        return Plan(plan, self._devices, switches.get("strict_memory", False))
+
+    def bind_self(
+        self, *, nics: Iterable[DeviceName] | None = None, **switches: Unpack[PlanFlags]
+    ) -> Rank:
+        """Finds this process's rank, binds it and sets its variables, as `gputopo run` does."""
+        handle, rank = self._handle, ctypes.c_uint32(NONE)
+        request = filled(
+            _structs.PlanRequest, nic_list=self._list(nics), flags=plan_flags(switches)
+        )
+        plan = Handle(ask("plan_open_self", handle, request, rank), "plan_close", handle)
+        return Plan(plan, self._devices, switches.get("strict_memory", False)).apply(rank.value)
+
+    def visible_devices(self, environment: Mapping[str, str] = os.environ) -> list[Device]:
+        """The accelerators in the order in which the vendor's runtime numbers them."""
+        return [
+            self._devices[i]
+            for i in ask_indexes("visible_devices", self._handle, environment_list(environment))
+        ]
+
+    def check(
+        self, *, measured: str | bytes | Iterable[str | bytes] = (), against: Topology | None = None
+    ) -> Report:
+        """`measured` is what benchmarks printed on this machine; `against` is a known good one."""
+        return Benchmarks(self._handle, measured).report(
+            self._devices, against._handle if against else None
+        )
+
+    def calibrate(self, measured: str | bytes | Iterable[str | bytes]) -> str:
+        """A snapshot that carries the rates that benchmarks printed; `parse` opens it."""
+        return Benchmarks(self._handle, measured).calibrated_snapshot()
+
+    def matrix(self, *, pcie: bool = False) -> str:
+        return ask_text("export_matrix", self._handle, flags(pcie))
+
+    def explain(self) -> str:
+        return ask_text("explain", self._handle, 0)
+
+    def draw(self, drawing: Drawing | str = Drawing.TREE) -> str:
+        return ask_text("draw", self._handle, Drawing.of(drawing), 0)
+
+    def heatmap(self) -> str:
+        """Bandwidth and latency between the accelerators, as SVG."""
+        return ask_text("export_heatmap", self._handle, 0)
+
+    def snapshot(self) -> str:
+        return ask_text("export_snapshot", self._handle, 0)
+
+    def nccl_xml(self, address_map: str | None = None) -> str:
+        """For NCCL_TOPO_FILE. The map has lines of a device and its address in a guest."""
+        text = None if address_map is None else as_bytes(address_map)
+        return ask_text("export_nccl_xml", self._handle, text, len(text or b""), 0)
+
+    def gres_conf(
+        self,
+        node_name: str | None = None,
+        gres_type: str | None = None,
+        *,
+        numa_as_sockets: bool = False,
+    ) -> str:
+        return ask_text("export_gres", self._handle, node_name, gres_type, flags(numa_as_sockets))
+
+
+def open(source: FilePath | None = None, **options: Unpack[Options]) -> Topology:
+    """A file, a built-in system, or with no argument this machine."""
+    if source is None:
+        address = ask("open_host", machine_struct(options))
+    elif isinstance(source, str) and not os.path.exists(source) and not {"/", "."} & set(source):
+        address = ask("open_system", source, machine_struct(options))
+    else:
+        address = ask("open_file", source, machine_struct(options))
+    return Topology(Handle(address, "close"))
+
+
+def parse(content: str | bytes, **options: Unpack[Options]) -> Topology:
+    """A pasted matrix, or the content of any file that `open` takes."""
+    data = as_bytes(content)
+    return Topology(Handle(ask("open_buffer", data, len(data), machine_struct(options)), "close"))
+
+
+def compare_paths(a: PathType, b: PathType) -> int:
+    """Negative if `a` is the nearer, positive if `b` is, and 0 if they are the same."""
+    return int(library.gputopo_path_compare(a, b))

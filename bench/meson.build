@@ -1,0 +1,6 @@
+empty = shared_library('empty', 'empty.c')
+measure = declare_dependency(sources: files('measure.c'), dependencies: [gputopo_dep, libm])
+
+benchmark('open', executable('bench-open', 'open.c', link_with: empty, dependencies: [measure, hwloc]))
+benchmark('place', executable('bench-place', 'place.c', dependencies: measure), args: gputopo_command, timeout: 120)
+benchmark('cluster', executable('bench-cluster', 'cluster.c', dependencies: gputopo_dep), timeout: 120)

@@ -131,5 +131,5 @@ gputopo_status gt_traffic_pace(const struct gt_traffic *traffic, double fabric_e
     }
     if (isinf(out->rate))
         return gt_fail(GPUTOPO_UNKNOWN, "no link between these accelerators has a known rate");
-    return out->name ? GPUTOPO_OK : GPUTOPO_NO_MEMORY;
+    return traffic->mesh->names->failed ? GPUTOPO_NO_MEMORY : GPUTOPO_OK;
 }

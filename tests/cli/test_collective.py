@@ -149,8 +149,8 @@ def test_unknown_rates_are_asked_for(gputopo):
 
 
 def test_the_fit_judges_each_publisher_by_the_others(gputopo, tmp_path):
-    archive = gputopo.build / "src/libgputopo.a"
-    if not archive.exists() or b"san_" in archive.read_bytes():
+    is_instrumented = re.search(rb"__(asan|tsan|ubsan|gcov)_|\.gcda", gputopo.path.read_bytes())
+    if is_instrumented or not (gputopo.build / "src/libgputopo.a").exists():
         pytest.skip("the script links a plain static library")
     args = ["--gpus-per-node", "8", "--nodes", "1"]
     sweep = gputopo.json("collective", "all_gather", "-i", "dgx-a100", "--bytes", "64M-1G")

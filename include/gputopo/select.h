@@ -6,8 +6,8 @@
  *   2. the most bandwidth summed over its pairs; pair rates within 1% are made equal first.
  *   3. the most bandwidth summed over the pairs that stay free.
  *   4. the lowest indexes.
- * The search is exact for up to 16 free accelerators. Past that it stops after a fixed number of
- * steps, so the same request always has the same answer. */
+ * The search is exact. It stops after a fixed number of steps, which it can need past 16 free
+ * accelerators, and then says so. The same request always has the same answer. */
 #ifndef GPUTOPO_SELECT_H
 #define GPUTOPO_SELECT_H
 

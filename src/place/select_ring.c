@@ -5,21 +5,12 @@
 #include <math.h>
 #include <string.h>
 
+#include "place/select_room.h"
+
 enum {
     MEMO_BITS = 18,
     /* Most searches meet only a few dead ends, and need no table to remember them. */
     DEAD_ENDS_WITHOUT_MEMO = 256
-};
-
-/* What the rings through one set can put on a resource, from each member's arcs in one direction.
- */
-struct span {
-    int64_t least;
-    int64_t most;
-    /* Of the member in hand. */
-    uint32_t arc_count;
-    int64_t lightest;
-    int64_t heaviest;
 };
 
 struct gt_ring_search {
@@ -28,9 +19,7 @@ struct gt_ring_search {
     uint32_t size;
     struct gt_set *fast;   /* per member: those it can send to at the rate aimed at */
     struct gt_set *usable; /* the same per depth, without the arcs that no longer fit */
-    int64_t *room;         /* per resource: the weight that it can still take */
-    bool *can_fill;        /* per resource, for this set */
-    struct span *spans;
+    struct gt_room room;
     int64_t *loads;
     uint32_t *path;
     int64_t *steps;
@@ -43,7 +32,6 @@ struct gt_ring_search *gt_ring_search_new(struct gt_arena *arena,
                                           const struct gt_select_graph *graph, uint32_t size)
 {
     struct gt_ring_search *search = GT_NEW(arena, struct gt_ring_search, 1);
-    uint32_t resources = graph->resource_count + 1;
     if (!search)
         return NULL;
     *search = (struct gt_ring_search){
@@ -52,10 +40,8 @@ struct gt_ring_search *gt_ring_search_new(struct gt_arena *arena,
         .size = size,
         .fast = GT_NEW(arena, struct gt_set, graph->count),
         .usable = GT_NEW(arena, struct gt_set, (size_t)size * graph->count),
-        .room = GT_NEW(arena, int64_t, resources),
-        .can_fill = GT_NEW(arena, bool, resources),
-        .spans = GT_NEW(arena, struct span, resources),
-        .loads = GT_NEW(arena, int64_t, resources),
+        .room = gt_room_new(arena, graph, size),
+        .loads = GT_NEW(arena, int64_t, graph->resource_count + 1),
         .path = GT_NEW(arena, uint32_t, size),
     };
     return arena->failed ? NULL : search;
@@ -70,10 +56,7 @@ void gt_ring_aim(struct gt_ring_search *search, double rate)
             if (from != to && gt_arc_at(graph, from, to)->rate >= rate)
                 gt_set_add(&search->fast[from], to);
     }
-    for (uint32_t i = 0; i < graph->resource_count; i++) {
-        double room = rate > 0 ? graph->resources[i].capacity / rate * GT_WHOLE_WEIGHT : INFINITY;
-        search->room[i] = room < 0x1p62 ? (int64_t)room + 1 : INT64_C(1) << 62;
-    }
+    gt_room_aim(&search->room, rate);
 }
 
 double gt_ring_rate(struct gt_ring_search *search, const uint32_t *order)
@@ -156,53 +139,6 @@ static bool may_close(const struct gt_set *usable, uint32_t first, uint32_t last
     return true;
 }
 
-/* Adds the lightest and the heaviest that one member's arcs, out or in, put on each resource. */
-static void add_spans(struct gt_ring_search *search, const uint32_t *members, uint32_t member,
-                      bool outward)
-{
-    uint32_t choices = 0;
-    for (uint32_t i = 0; i < search->size; i++) {
-        uint32_t from = outward ? member : members[i], to = outward ? members[i] : member;
-        const struct gt_arc *arc = gt_arc_at(search->graph, from, to);
-        if (!gt_set_has(&search->fast[from], to))
-            continue;
-        choices++;
-        for (const struct gt_arc_load *load = arc->loads; load != arc->loads + arc->load_count;
-             load++) {
-            struct span *span = &search->spans[load->resource];
-            if (!span->arc_count++ || load->weight < span->lightest)
-                span->lightest = load->weight;
-            if (load->weight > span->heaviest)
-                span->heaviest = load->weight;
-        }
-    }
-    for (uint32_t i = 0; i < search->graph->resource_count; i++) {
-        struct span *span = &search->spans[i];
-        *span = (struct span){span->least + (span->arc_count == choices ? span->lightest : 0),
-                              span->most + span->heaviest};
-    }
-}
-
-/* False if every ring overloads some resource. Also finds the resources that no ring can. */
-static bool has_room(struct gt_ring_search *search, struct gt_set set)
-{
-    uint32_t members[GT_MAX_FREE], count = gt_set_list(set, members);
-    uint32_t resources = search->graph->resource_count;
-    for (int outward = 0; outward < 2 && resources; outward++) {
-        memset(search->spans, 0, resources * sizeof *search->spans);
-        for (uint32_t i = 0; i < count; i++)
-            add_spans(search, members, members[i], outward);
-        *search->steps -= (int64_t)count * (count + resources) / 2;
-        for (uint32_t i = 0; i < resources; i++) {
-            if (search->spans[i].least > search->room[i])
-                return false;
-            search->can_fill[i] =
-                (!outward || search->can_fill[i]) && search->spans[i].most > search->room[i];
-        }
-    }
-    return true;
-}
-
 /* SplitMix64's finalizer. Sums of these tell collections apart, whatever their order. */
 static uint64_t hash_of(uint64_t kind, uint64_t value)
 {
@@ -219,32 +155,16 @@ enum {
     HASH_FIRST_RESOURCE
 };
 
-/* Takes an arc's room, strikes out the arcs that then do not fit, and gives the loads' hash. */
-static uint64_t take_room(struct gt_ring_search *search, const struct gt_arc *arc,
-                          struct gt_set *usable)
+/* Loads that cannot matter are left out, so that more paths count as the same. */
+static uint64_t hash_of_step(const struct gt_ring_search *search, const struct gt_arc *arc,
+                             uint32_t to)
 {
-    uint64_t hash = 0;
-    for (uint32_t i = 0; i < arc->load_count; i++) {
-        const struct gt_arc_load *load = &arc->loads[i];
-        const struct gt_shared_resource *resource = &search->graph->resources[load->resource];
-        int64_t room = search->room[load->resource] -= load->weight;
-        if (!search->can_fill[load->resource])
-            continue;
-        hash += hash_of(HASH_FIRST_RESOURCE + load->resource, (uint64_t)load->weight);
-        if (room >= resource->heaviest)
-            continue;
-        *search->steps -= resource->user_count / 8;
-        for (uint32_t j = 0; j < resource->user_count; j++)
-            if (resource->users[j].weight > room)
-                gt_set_drop(&usable[resource->users[j].from], resource->users[j].to);
-    }
-    return hash;
-}
-
-static void return_room(struct gt_ring_search *search, const struct gt_arc *arc)
-{
+    uint64_t hash = hash_of(HASH_VISITED, to);
     for (uint32_t i = 0; i < arc->load_count; i++)
-        search->room[arc->loads[i].resource] += arc->loads[i].weight;
+        if (search->room.can_fill[arc->loads[i].resource])
+            hash += hash_of(HASH_FIRST_RESOURCE + arc->loads[i].resource,
+                            (uint64_t)arc->loads[i].weight);
+    return hash;
 }
 
 static void remember_dead_end(struct gt_ring_search *search, uint64_t key)
@@ -253,6 +173,17 @@ static void remember_dead_end(struct gt_ring_search *search, uint64_t key)
         search->dead_ends = GT_NEW(search->arena, uint64_t, (size_t)1 << MEMO_BITS);
     if (search->dead_ends)
         search->dead_ends[key >> (64 - MEMO_BITS)] = key;
+}
+
+/* The fastest copy is also the one that loads a resource least. GPUTOPO_NONE for no choices. */
+static uint32_t fastest_from(const struct gt_select_graph *graph, uint32_t from,
+                             struct gt_set choices)
+{
+    uint32_t best = gt_set_take(&choices), to;
+    while ((to = gt_set_take(&choices)) != GPUTOPO_NONE)
+        if (gt_arc_at(graph, from, to)->rate > gt_arc_at(graph, from, best)->rate)
+            best = to;
+    return best;
 }
 
 /* The path ends at path[depth]; `hash` stands for its members and loads. */
@@ -270,18 +201,22 @@ static bool extend(struct gt_ring_search *search, uint32_t depth, struct gt_set 
     if ((search->dead_ends && search->dead_ends[key >> (64 - MEMO_BITS)] == key) ||
         !may_close(usable, first, last, unvisited))
         return false;
+    /* Past the first step, this pays only in a hard search. */
+    if ((!depth || search->dead_ends) &&
+        (!gt_room_narrow(&search->room, usable, first, last, unvisited, search->steps) ||
+         !may_close(usable, first, last, unvisited)))
+        return false;
 
     struct gt_set choices = gt_set_and(usable[last], unvisited);
-    while (*search->steps >= 0 && (next = gt_set_take(&choices)) != GPUTOPO_NONE) {
+    while (*search->steps >= 0 && (next = fastest_from(graph, last, choices)) != GPUTOPO_NONE) {
         const struct gt_arc *arc = gt_arc_at(graph, last, next);
         struct gt_set rest = unvisited;
         gt_set_drop(&rest, next);
         search->path[depth + 1] = next;
         memcpy(usable + graph->count, usable, graph->count * sizeof *usable);
-        uint64_t added =
-            take_room(search, arc, usable + graph->count) + hash_of(HASH_VISITED, next);
-        bool is_found = extend(search, depth + 1, rest, hash + added);
-        return_room(search, arc);
+        gt_room_take(&search->room, arc, usable + graph->count, search->steps);
+        bool is_found = extend(search, depth + 1, rest, hash + hash_of_step(search, arc, next));
+        gt_room_return(&search->room, arc);
         if (is_found)
             return true;
         choices = gt_set_minus(choices, graph->twins[next]);
@@ -293,11 +228,8 @@ static bool extend(struct gt_ring_search *search, uint32_t depth, struct gt_set 
 bool gt_ring_find(struct gt_ring_search *search, struct gt_set set, uint32_t *order, int64_t *steps)
 {
     struct gt_set unvisited = set;
-    uint32_t first = search->path[0] = gt_set_take(&unvisited);
+    search->path[0] = gt_set_take(&unvisited);
     search->steps = steps;
-    *steps -= search->size;
-    if (!may_close(search->fast, first, first, unvisited) || !has_room(search, set))
-        return false;
     memcpy(search->usable, search->fast, search->graph->count * sizeof *search->fast);
     if (!extend(search, 0, unvisited, hash_of(HASH_SEARCH, ++search->search_count)))
         return false;

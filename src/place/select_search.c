@@ -1,18 +1,26 @@
 /* Two passes over the sets: the first finds the fastest ring of all, and the second the best of the
- * sets that tie with it. Of twins, only the lowest are tried. */
+ * sets that tie with it. Of twins, only the lowest are tried.
+ *
+ * Where rates are measured, no two rings are quite equal and the very fastest is hard to find. So
+ * the first pass only finds it within a margin, which is narrowed until the winner is sure to tie.
+ */
 #include "place/select_search.h"
 
 #include "place/select_ring.h"
 
+/* A step is some tens of instructions. Small graphs have a limit only so that a call always ends.
+ */
 enum {
-    MOST_FOR_EXACT = 16,
-    /* Past that many members. A step is some tens of instructions. */
-    STEPS_PER_PASS = 4000000,
-    STEPS_PER_RING = STEPS_PER_PASS / 16
+    MOST_FOR_SMALL = 16,
+    STEPS_PER_SMALL_PASS = 64000000,
+    STEPS_PER_LARGE_PASS = 4000000,
+    STEPS_TO_POLISH = 250000,
+    RINGS_PER_LARGE_PASS = 8 /* so that no one ring uses up a pass */
 };
 
-/* A faster ring is faster by more than rounding. */
-static const double FASTER = 1 + 1e-6;
+/* The last is mere rounding. */
+static const double margins[] = {1e-2, 1e-3, 1e-6};
+static const double *const finest_margin = &margins[GT_COUNT(margins) - 1];
 
 struct search;
 typedef void visitor(struct search *search, struct gt_set set);
@@ -23,10 +31,12 @@ struct search {
     struct gt_set required;
     struct gt_set optional;
     uint32_t size;
-    struct gt_set *seeds; /* likely sets to try first, where the search is bounded */
+    struct gt_set *seeds; /* likely sets to try first, for a large graph */
     uint32_t seed_count;
     visitor *visit;
     int64_t steps;
+    int64_t steps_per_ring;
+    double margin; /* by which a ring must be faster to count as faster */
     struct gt_choice *best;
     struct worth {
         int64_t inside;
@@ -34,17 +44,12 @@ struct search {
     } best_worth;
 };
 
-static bool is_bounded(const struct search *search)
-{
-    return search->graph->count > MOST_FOR_EXACT;
-}
-
-/* On success the set and its ring become the best. No one ring may use up a bounded pass. */
+/* On success the set and its ring become the best. */
 static bool adopt_if_fast(struct search *search, struct gt_set set)
 {
-    int64_t allowed = is_bounded(search) ? STEPS_PER_RING : INT64_MAX, left = allowed;
+    int64_t left = search->steps_per_ring;
     bool is_found = !search->rings || gt_ring_find(search->rings, set, search->best->ring, &left);
-    search->steps -= allowed - left;
+    search->steps -= search->steps_per_ring - left;
     if (is_found)
         search->best->set = set;
     else if (left < 0)
@@ -55,7 +60,7 @@ static bool adopt_if_fast(struct search *search, struct gt_set set)
 static void aim_higher(struct search *search)
 {
     search->best->ring_rate = gt_ring_rate(search->rings, search->best->ring);
-    gt_ring_aim(search->rings, search->best->ring_rate * FASTER + 1);
+    gt_ring_aim(search->rings, search->best->ring_rate * (1 + search->margin) + 1);
     search->steps -= search->graph->count * search->graph->count / 4;
 }
 
@@ -116,25 +121,17 @@ static void visit_all(struct search *search, struct gt_set chosen, struct gt_set
     }
 }
 
-static void start_pass(struct search *search)
-{
-    search->steps = is_bounded(search) ? STEPS_PER_PASS : INT64_MAX;
-}
-
-static void finish_pass(struct search *search)
-{
-    search->best->is_proved = search->best->is_proved && search->steps >= 0;
-}
-
 static void run_pass(struct search *search, visitor *visit)
 {
-    start_pass(search);
+    bool is_small = search->graph->count <= MOST_FOR_SMALL;
+    search->steps = is_small ? STEPS_PER_SMALL_PASS : STEPS_PER_LARGE_PASS;
+    search->steps_per_ring = is_small ? search->steps : search->steps / RINGS_PER_LARGE_PASS;
     search->visit = visit;
     for (uint32_t i = 0; i < search->seed_count && search->steps >= 0; i++)
         visit(search, search->seeds[i]);
     visit_all(search, search->required, search->optional,
               search->size - gt_set_count(search->required));
-    finish_pass(search);
+    search->best->is_proved = search->best->is_proved && search->steps >= 0;
 }
 
 /* Keeps adding the member with the most bandwidth to the set, and then the least to the rest. */
@@ -172,26 +169,39 @@ static void sow(struct search *search)
     }
 }
 
+/* Speeds up the best set's own ring. Stopping early takes nothing from what is proved of the set.
+ */
+static void polish(struct search *search)
+{
+    bool is_proved = search->best->is_proved;
+    search->margin = *finest_margin;
+    search->steps = search->steps_per_ring = STEPS_TO_POLISH;
+    aim_higher(search);
+    visit_for_ring(search, search->best->set);
+    search->best->is_proved = is_proved;
+}
+
+static void find_most_worth(struct search *search)
+{
+    search->best_worth = worth_of(search->graph, search->best->set);
+    run_pass(search, visit_for_worth);
+}
+
 static void find_best(struct search *search)
 {
-    struct gt_choice *best = search->best;
-    best->set = grow(search->graph, search->required, search->size);
-    gt_set_list(best->set, best->ring);
-    if (search->rings) {
+    struct gt_choice *best = search->best, fastest = *best;
+    for (const double *margin = margins; margin <= finest_margin; margin++) {
+        *best = fastest;
+        search->margin = *margin;
         aim_higher(search);
         run_pass(search, visit_for_ring);
-        gt_ring_aim(search->rings, best->ring_rate * GT_SELECT_TIE);
-    }
-    struct gt_set fastest = best->set;
-    search->best_worth = worth_of(search->graph, fastest);
-    run_pass(search, visit_for_worth);
-
-    /* The ring of a set that only tied need not be its fastest yet. */
-    if (search->rings && !gt_set_is_empty(gt_set_minus(best->set, fastest))) {
-        start_pass(search);
-        aim_higher(search);
-        visit_for_ring(search, best->set);
-        finish_pass(search);
+        fastest = *best;
+        gt_ring_aim(search->rings, fastest.ring_rate * GT_SELECT_TIE);
+        find_most_worth(search);
+        polish(search);
+        double unreached = fastest.ring_rate * (1 + *margin);
+        if (!best->is_proved || best->ring_rate >= unreached * GT_SELECT_TIE)
+            return;
     }
 }
 
@@ -208,13 +218,17 @@ gputopo_status gt_select_search(const struct gt_select_graph *graph, struct gt_a
     };
     if (scratch->failed)
         return GPUTOPO_NO_MEMORY;
-    *out = (struct gt_choice){.is_proved = true};
+    *out = (struct gt_choice){.set = grow(graph, required, size), .is_proved = true};
     for (uint32_t i = 0; i < graph->count; i++)
         if (!gt_set_has(&required, i))
             gt_set_add(&search.optional, i);
-    if (is_bounded(&search))
+    if (graph->count > MOST_FOR_SMALL)
         sow(&search);
-    find_best(&search);
+    gt_set_list(out->set, out->ring);
+    if (search.rings)
+        find_best(&search);
+    else
+        find_most_worth(&search);
     if (size == graph->count || size == gt_set_count(required))
         out->is_proved = true;
     else if (graph->has_unknown_rates)

@@ -72,6 +72,7 @@ struct layout {
     bool has_bridges;   /* NVLink between 0 and 1, 2 and 3... */
     bool has_nvswitch;  /* for all */
     bool has_odd_links; /* a fabric of unknown rate between 0 and 1 */
+    double measured;    /* if not 0, every copy was measured within 2% of this */
     uint64_t barred;
     uint64_t seed; /* if not 0, random placement, link speeds, fabric links and measurements */
 };
@@ -142,6 +143,11 @@ static gputopo_status fill(struct gt_machine *machine, const gputopo_options *op
             GT_TRY(gt_machine_fabric_switch(machine, "NVLink", &nvswitch));
             GT_TRY(gt_machine_link_as_seen(machine, gpus[i], nvswitch, "NVLink", 4, 4));
         }
+    }
+    for (uint64_t i = 0, dice = 1; layout->measured > 0 && i < layout->gpus * layout->gpus; i++) {
+        struct gt_measurement measurement = {gpus[i / layout->gpus], gpus[i % layout->gpus]};
+        measurement.rate = layout->measured * (0.98 + 4e-5 * random_below(&dice, 1000));
+        GT_TRY(gt_machine_add_measurement(machine, measurement));
     }
     if (layout->has_odd_links)
         GT_TRY(gt_machine_link_as_seen(machine, gpus[0], gpus[1], "OddLink", 1, 1));
@@ -324,6 +330,7 @@ static void every_request_on_eight_gpus(void **state)
     compare_every_request(open_system("dgx-1"));
     compare_every_request(open_system("pcie-8"));
     compare_every_request(open_layout((struct layout){8, 2, .peer_access = GPUTOPO_ANSWER_NO}));
+    compare_every_request(open_layout((struct layout){8, 4, "RTX 4090", .measured = 20e9}));
     assert_ok(gt_open(fill_lopsided_dgx, gt_catalog_system("dgx-1")->snapshot, NULL, &topology));
     assert_true(has_note(topology, "the lower count is used"));
     assert_int_equal(pick(topology, 2, 0x19, 0x01).mask, 0x11);
@@ -390,6 +397,20 @@ static void sixteen_are_exact(void **state)
     assert_int_equal(pick(dgx, 3, 0xf0f0, 0x8000).mask, 0x8030);
     gputopo_close(dgx);
     gputopo_close(staged);
+}
+
+static void measured_rates_leave_no_symmetry_and_are_still_exact(void **state)
+{
+    (void)state;
+    gputopo_topology *topology = open_layout((struct layout){16, 4, "RTX 4090", .measured = 19e9});
+    for (uint32_t count = 4; count <= 16; count += 4) {
+        struct answer answer = pick(topology, count, 0xffff, 0);
+        assert_true(answer.info.is_proved);
+        assert_near(flow_rate(topology, answer.ring, count), answer.info.ring_bandwidth, 1e-8);
+        for (uint32_t place = 0; place < 16; place += 4)
+            assert_int_equal(__builtin_popcountll(answer.mask >> place & 0xf), count / 4);
+    }
+    gputopo_close(topology);
 }
 
 static void past_sixteen_the_answer_says_if_it_is_proved(void **state)
@@ -512,6 +533,7 @@ int main(void)
         cmocka_unit_test(without_peer_access_a_pair_avoids_one_uplink),
         cmocka_unit_test(single_gpus_leave_bridged_pairs_whole),
         cmocka_unit_test(sixteen_are_exact),
+        cmocka_unit_test(measured_rates_leave_no_symmetry_and_are_still_exact),
         cmocka_unit_test(past_sixteen_the_answer_says_if_it_is_proved),
         cmocka_unit_test(an_unknown_rate_proves_nothing),
         cmocka_unit_test(sums_and_nics),

@@ -1,0 +1,73 @@
+"""`gputopo select` on one machine, and the scheduler example."""
+
+import json
+import subprocess
+
+import pytest
+
+
+def test_the_ring_and_its_rate(gputopo):
+    chosen = gputopo.json("select", "-n", 4, "--free", "0-2,4,5", "-i", "dgx-1")
+    assert (chosen["devices"], chosen["proved"]) == ([0, 1, 4, 5], True)
+    assert chosen["bus_ids"][2] == "0000:85:00.0"
+    assert chosen["uuids"] == [None] * 4
+    ring = chosen["ring"]
+    copies = [f"{a},{b}" for a, b in zip(ring, ring[1:] + ring[:1], strict=True)]
+    flows = gputopo.json("flows", *copies, "-i", "dgx-1")["flows"]
+    assert chosen["gb_per_s"] == pytest.approx(min(flow["gb_per_s"] for flow in flows))
+
+
+def test_the_first_line_is_the_list(gputopo):
+    text = gputopo.text("select", "-n", 2, "--require", "GPU3", "-i", "dgx-1")
+    assert text.splitlines()[0] == "0,3"
+    assert "GPU0 -NV2-> GPU3 -NV2-> GPU0" in text
+
+
+def test_one_has_no_ring(gputopo):
+    assert gputopo.json("select", "-n", 1, "-i", "dgx-2")["gb_per_s"] is None
+    assert "Ring" not in gputopo.text("select", "-n", 1, "-i", "dgx-2")
+
+
+def test_nics(gputopo):
+    request = ("select", "-n", 2, "--free", "6,7", "-i", "dgx-a100")
+    assert "nics" not in gputopo.json(*request)
+    assert len(set(gputopo.json(*request, "--with-nics")["nics"])) == 2
+    assert gputopo.json(*request, "--free-nics", "mlx5_0")["nics"] == ["mlx5_0"] * 2
+    none = gputopo.json(*request, "--free-nics", "")
+    assert none["nics"] == [None, None]
+    assert any("no usable NIC" in note for note in none["notes"])
+
+
+def test_a_search_that_stops_early_says_so(gputopo):
+    links = [{"a": f"GPU{i}", "b": f"GPU{i + 1}", "fabric": "NVLink"} for i in range(39)]
+    devices = [{"label": f"GPU{i}", "kind": "gpu", "model": "V100"} for i in range(40)]
+    snapshot = json.dumps({"schema": 1, "devices": devices, "fabric_links": links})
+    chosen = gputopo.json("select", "-n", 12, "-i", "-", stdin=snapshot)
+    assert (chosen["devices"], chosen["proved"]) == (list(range(12)), False)
+    assert any("not proved best" in note for note in chosen["notes"])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ((), "needs -n"),
+        (("-n", 0), "-n"),
+        (("-n", 9), "9 asked for, 8 of 8 free"),
+        (("-n", 1, "--free", ""), "0 of 8 free"),
+        (("-n", 2, "--free", "0-2", "--require", 5), "GPU5 is required, but is not free"),
+        (("-n", 1, "--free", "mlx5_0"), "NIC0 is listed among the free accelerators"),
+        (("--nodes", 2), "needs a cluster file"),
+    ],
+)
+def test_refusals(gputopo, arguments, words):
+    assert words in gputopo.refusal("select", *arguments, "-i", "dgx-1")
+
+
+def test_the_example_queues_a_job_until_it_fits(gputopo):
+    program = gputopo.build / "examples/scheduler"
+    if not program.exists():
+        pytest.skip("the examples are not built")
+    done = subprocess.run([program, "dgx-1", "6", "4", "-1"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    events = [" ".join(line.split()[1:3]) for line in done.stdout.splitlines()]
+    assert events == ["1 starts", "2 waits:", "1 ends", "2 starts"]

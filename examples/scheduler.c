@@ -5,7 +5,6 @@
  *     ./scheduler dgx-1 1 2 4 4 -2
  */
 #include <gputopo/gputopo.h>
-#include <gputopo/select.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,4 @@
 /* The best accelerators for a job, out of the free ones. */
-#include <gputopo/select.h>
-
 #include "cli/cli.h"
 
 static gputopo_select_request read_request(void)

@@ -1,6 +1,5 @@
 #include "support/support.h"
 
-#include <gputopo/select.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>

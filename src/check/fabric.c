@@ -146,7 +146,7 @@ static void check_model(struct gt_check *check, struct group group, const bool *
         group.size++;
         group.at_best += group.totals[i].count == group.best.count;
     }
-    if (group.at_best < group.size)
+    if (group.best.edge && group.at_best < group.size)
         check_uneven(check, &group, is_reported);
     else
         check_against_catalog(check, &group);

@@ -81,28 +81,37 @@ static bool is_across_sockets(const gputopo_topology *topology, uint32_t a, uint
     return false;
 }
 
+/* The fastest working RDMA port, if all are across sockets; else GPUTOPO_NONE. */
+static uint32_t best_remote_port(const gputopo_topology *topology, uint32_t accelerator)
+{
+    uint32_t best = GPUTOPO_NONE;
+    for (uint32_t i = topology->accelerator_count; i < topology->device_count; i++) {
+        const struct gt_vertex *nic = topology->vertices[i];
+        /* Printouts name RDMA ports without saying of what network. */
+        bool is_rdma = gt_is_rdma_nic(nic) || (nic->device.name && !nic->resolved.network);
+        if (!is_rdma || nic->device.is_up == GPUTOPO_ANSWER_NO)
+            continue;
+        if (!is_across_sockets(topology, accelerator, i))
+            return GPUTOPO_NONE;
+        if (best == GPUTOPO_NONE || gt_pair_at(topology, accelerator, i)->bandwidth >
+                                        gt_pair_at(topology, accelerator, best)->bandwidth)
+            best = i;
+    }
+    return best;
+}
+
 static void check_reach(struct gt_check *check)
 {
     const gputopo_topology *topology = check->topology;
     struct gt_cost cost = {0};
     for (uint32_t a = 0; a < topology->accelerator_count; a++) {
-        uint32_t far = 0, near = 0;
-        struct gt_cost best = {0};
-        for (uint32_t b = topology->accelerator_count; b < topology->device_count; b++) {
-            const struct gt_vertex *nic = topology->vertices[b];
-            /* Printouts name RDMA ports without saying of what network. */
-            bool is_rdma = gt_is_rdma_nic(nic) || (nic->device.name && !nic->resolved.network);
-            if (!is_rdma || nic->device.is_up == GPUTOPO_ANSWER_NO)
-                continue;
-            *(is_across_sockets(topology, a, b) ? &far : &near) += 1;
-            best.now = fmax(best.now, gt_pair_at(topology, a, b)->bandwidth);
-            for (uint32_t other = 0; far && other < topology->accelerator_count; other++)
-                best.expected = fmax(best.expected, gt_pair_at(topology, other, b)->bandwidth);
-            if (near)
-                break;
-        }
-        check->marked[a] = far && !near;
-        cost = check->marked[a] ? best : cost;
+        uint32_t nic = best_remote_port(topology, a);
+        if (nic == GPUTOPO_NONE)
+            continue;
+        check->marked[a] = true;
+        cost.now = fmax(cost.now, gt_pair_at(topology, a, nic)->bandwidth);
+        for (uint32_t other = 0; other < topology->accelerator_count; other++)
+            cost.expected = fmax(cost.expected, gt_pair_at(topology, other, nic)->bandwidth);
     }
     if (gt_check_marked_count(check))
         gt_check_report(check, &remote, GPUTOPO_SEVERITY_NOTE, cost,

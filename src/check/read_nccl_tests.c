@@ -74,19 +74,19 @@ static void read_rank(struct reader *reader, const char *line)
 
 static bool parse_real(const char *word, double *out)
 {
-    return gt_scan_real(&word, out) && !*word && *out < 1e18;
+    return word && gt_scan_real(&word, out) && !*word && *out < 1e18;
 }
 
 /* Launchers put their own words before a row, and NCCL's log breaks some rows in two. */
 static bool parse_row(const struct heading *heading, char *line, struct row *row)
 {
-    const char *words[MOST_WORDS], **at = words;
+    const char *words[MOST_WORDS] = {0}, **at = words;
     size_t count = 0;
     char *rest;
     for (char *word = strtok_r(line, " ", &rest); word && count < MOST_WORDS;
          word = strtok_r(NULL, " ", &rest))
         words[count++] = word;
-    size_t needed = 3 + heading->has_redop + heading->has_root + 8;
+    size_t needed = 11U + heading->has_redop + heading->has_root;
     for (; count >= needed; at++, count--)
         if (parse_real(at[0], &row->bytes) && parse_real(at[1], &row->count) &&
             gt_is_letter(*at[2]))

@@ -66,7 +66,7 @@ static void compare_collective(struct gap *widest, const struct gt_copy_run *cop
 
 static void report(struct gt_check *check, const struct gap *gap)
 {
-    if (gap->factor < DISAGREEMENT)
+    if (!gap->tools[0] || !gap->tools[1] || gap->factor < DISAGREEMENT)
         return;
     const char *pair = gt_sample_mark(&(struct gt_diagnosis){.check = check},
                                       &(struct gt_sample_copy){.from = gap->from, .to = gap->to});

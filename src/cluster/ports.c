@@ -5,7 +5,7 @@
 #include "model/model.h"
 
 /* A NIC below this share of an equally near one's rate is taken to serve another network. */
-#define LEAST_SHARE_OF_FASTEST 0.5
+#define LEAST_SHARE_OF_FASTEST 0.75
 
 struct finder {
     gputopo_cluster *cluster;

@@ -63,36 +63,36 @@ static gputopo_status take_setting(char **at, char **key, char **value)
     return GPUTOPO_OK;
 }
 
+static gputopo_status set_once(const char **member, const char *key, const char *value)
+{
+    if (*member)
+        return gt_fail(GPUTOPO_BAD_INPUT, "%s comes twice in one line", key);
+    *member = strcmp(value, "(null)") == 0 ? "" : value;
+    return GPUTOPO_OK;
+}
+
 static gputopo_status apply_setting(struct entry *entry, const char *key, const char *value)
 {
-    static const char *const unused[] = {"LinkSpeed", "BlockIndex", "BlockSize", "BlockNames"};
-    bool is_block = gt_equal_nocase(key, "BlockName");
-    value = strcmp(value, "(null)") == 0 ? "" : value;
-    if (is_block || gt_equal_nocase(key, "SwitchName")) {
-        if (entry->listed.name)
-            return gt_fail(GPUTOPO_BAD_INPUT, "%s comes twice; give each its own line", key);
-        entry->listed.name = value;
-        entry->is_block = is_block;
-    } else if (gt_equal_nocase(key, "Nodes")) {
-        entry->listed.nodes = value;
-    } else if (gt_equal_nocase(key, "Switches")) {
-        entry->listed.switches = value;
-    } else if (gt_equal_nocase(key, "BlockSizes")) {
-        entry->block_sizes = value;
-    } else if (gt_equal_nocase(key, "Level")) {
-        entry->is_printed = true;
-    } else if (gt_equal_nocase(key, "AggregatedBlock")) {
-        entry->is_aggregate = true;
-    } else {
-        for (size_t i = 0; i < GT_COUNT(unused); i++)
-            if (gt_equal_nocase(key, unused[i]))
-                return GPUTOPO_OK;
-        return gt_fail(GPUTOPO_BAD_INPUT,
-                       "\"%.40s\" is no key of topology.conf; expected SwitchName, BlockName, "
-                       "Nodes, Switches or BlockSizes",
-                       key);
-    }
-    return GPUTOPO_OK;
+    static const char *const others[] = {"Level",      "AggregatedBlock", "LinkSpeed",
+                                         "BlockIndex", "BlockSize",       "BlockNames"};
+    entry->is_block |= gt_equal_nocase(key, "BlockName");
+    entry->is_printed |= gt_equal_nocase(key, "Level");
+    entry->is_aggregate |= gt_equal_nocase(key, "AggregatedBlock");
+    if (gt_equal_nocase(key, "BlockName") || gt_equal_nocase(key, "SwitchName"))
+        return set_once(&entry->listed.name, key, value);
+    if (gt_equal_nocase(key, "Nodes"))
+        return set_once(&entry->listed.nodes, key, value);
+    if (gt_equal_nocase(key, "Switches"))
+        return set_once(&entry->listed.switches, key, value);
+    if (gt_equal_nocase(key, "BlockSizes"))
+        return set_once(&entry->block_sizes, key, value);
+    for (size_t i = 0; i < GT_COUNT(others); i++)
+        if (gt_equal_nocase(key, others[i]))
+            return GPUTOPO_OK;
+    return gt_fail(GPUTOPO_BAD_INPUT,
+                   "\"%.40s\" is no key of topology.conf; expected SwitchName, BlockName, Nodes, "
+                   "Switches or BlockSizes",
+                   key);
 }
 
 static gputopo_status read_block_sizes(struct reader *reader, const char *at)

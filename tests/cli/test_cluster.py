@@ -223,6 +223,7 @@ def test_slurm_blocks_are_domains_only_where_the_hardware_joins_one(gputopo):
         (TREE + "SwitchName=x Nodes=n[0-99999999]", "line 4: the host list"),
         (TREE + "SwitchName=x Nodes=n9 Switches=s0", "both nodes and switches"),
         (TREE + "SwitchName=x Node=n9", '"Node" is no key'),
+        (TREE + "SwitchName=x Nodes=n8 Nodes=n9", "Nodes comes twice"),
         (TREE + "Nodes=n9", "lacks a SwitchName"),
         (TREE + "BlockName=b Nodes=n9", "both switches and blocks"),
         (TREE + "Include more.conf", "is not followed"),

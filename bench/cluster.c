@@ -1,6 +1,5 @@
 /* What a large cluster costs to open and to ask, in processor time and memory. It exits with 1 if a
  * figure misses its target. */
-#include <gputopo/cluster.h>
 #include <gputopo/gputopo.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -191,6 +190,23 @@ static void measure_selection(const gputopo_cluster *cluster)
     report("Picking 1,000 nodes, with half free", best * 1e3, "ms", 0);
 }
 
+static void measure_prediction(const gputopo_cluster *cluster)
+{
+    double best = 1e9;
+    for (int repeat = 0; repeat < REPEATS; repeat++) {
+        gputopo_communicator *job;
+        gputopo_prediction point = {.size = sizeof point};
+        double start = now();
+        check(gputopo_communicator_open_cluster(cluster, NULL, 0, 0, &job));
+        check(gputopo_collective_predict(job, GPUTOPO_COLLECTIVE_ALL_REDUCE, 1 << 30,
+                                         GPUTOPO_ALGORITHM_AUTO, 0, &point));
+        gputopo_communicator_close(job);
+        double seconds = now() - start;
+        best = seconds < best ? seconds : best;
+    }
+    report("Predicting an all_reduce on every GPU", best * 1e6, "us", 1000);
+}
+
 int main(void)
 {
     printf("%d nodes of %d GPUs; the best of %d runs\n", NODES, GPUS_PER_NODE, REPEATS);
@@ -204,6 +220,7 @@ int main(void)
     measure_query("  hop count", cluster, ask_hops);
     measure_query("  bandwidth", cluster, ask_bandwidth);
     measure_selection(cluster);
+    measure_prediction(cluster);
     gputopo_cluster_close(cluster);
     free(file.text);
     return has_missed;

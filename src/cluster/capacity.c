@@ -49,13 +49,28 @@ static double bisection(const gputopo_cluster *cluster, struct cut *cuts)
     return fmin(cuts[0].with_senders, cuts[0].with_receivers);
 }
 
+/* Whether the nodes that have NICs all have them of one kind and of known rates. */
+static bool is_one_known_network(const gputopo_cluster *cluster)
+{
+    const struct gt_node_type *first = NULL;
+    for (uint32_t i = 0; i < cluster->types.count; i++) {
+        const struct gt_node_type *type = &cluster->types.items[i];
+        if (!type->ports.count)
+            continue;
+        first = first ? first : type;
+        if (type->injection == 0 || type->network != first->network)
+            return false;
+    }
+    return true;
+}
+
 gputopo_status gt_cluster_find_capacity(gputopo_cluster *cluster)
 {
     struct cut *cuts = calloc(cluster->switches.count, sizeof *cuts);
     if (!cuts)
         return gt_no_memory();
     find_uplinks(cluster);
-    cluster->bisection = bisection(cluster, cuts);
+    cluster->bisection = is_one_known_network(cluster) ? bisection(cluster, cuts) : 0;
     free(cuts);
     return GPUTOPO_OK;
 }

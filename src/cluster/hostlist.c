@@ -220,15 +220,17 @@ static void end_range(struct gt_hostlist_writer *writer)
 
 void gt_hostlist_end(struct gt_hostlist_writer *writer)
 {
+    if (!writer->first)
+        return;
     if (writer->has_bracket) {
         struct number_part part = number_in(writer->first);
         end_range(writer);
         gt_text_puts(writer->text, "]");
         gt_text_puts(writer->text, writer->first + part.start + part.length);
-    } else if (writer->first) {
+    } else {
         gt_text_puts(writer->text, writer->first);
     }
-    *writer = (struct gt_hostlist_writer){writer->text, .needs_comma = writer->first != NULL};
+    *writer = (struct gt_hostlist_writer){writer->text, .needs_comma = true};
 }
 
 void gt_hostlist_put(struct gt_hostlist_writer *writer, const char *name)

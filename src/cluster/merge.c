@@ -55,10 +55,11 @@ static gputopo_status add_type(struct merger *merger, const gputopo_topology *ma
     char name[128];
     const struct gt_device_row *spec =
         machine->accelerator_count ? machine->vertices[0]->resolved.spec : NULL;
-    const char *product = machine->machine.name ? machine->machine.name
-                          : spec                ? spec->name
-                                                : "machine";
-    const char *stem = gt_arena_substring(merger->scratch, product, strnlen(product, 80));
+    const char *product = machine->machine.name;
+    if (!product)
+        product = spec ? gt_arena_printf(merger->scratch, "%s node", spec->name) : "machine";
+    const char *stem =
+        product ? gt_arena_substring(merger->scratch, product, strnlen(product, 80)) : NULL;
     if (!stem)
         return GPUTOPO_NO_MEMORY;
     gt_format(name, sizeof name, "%s", stem);

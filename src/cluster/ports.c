@@ -179,7 +179,7 @@ static gputopo_status add_own_port(struct finder *finder, uint32_t slot)
 
 static gputopo_status add_own_ports(struct finder *finder, const uint32_t *slot_of)
 {
-    uint32_t group_of[GT_MAX_DEVICES], size[GT_MAX_DEVICES] = {0};
+    uint32_t group_of[GT_MAX_DEVICES] = {0}, size[GT_MAX_DEVICES] = {0};
     struct gt_reach *reach = finder->type->reach;
     if (finder->machine->accelerator_count)
         group_slots(finder, slot_of, group_of);

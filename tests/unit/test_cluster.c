@@ -176,6 +176,7 @@ static void an_unknown_network_stays_unknown(void **state)
     assert_fails(gputopo_cluster_bandwidth(cluster, 2, 1, 0, &rate), GPUTOPO_UNKNOWN, "b/GPU0");
     assert_fails(gputopo_cluster_bandwidth(cluster, 2, device(cluster, "d/0"), 0, &rate),
                  GPUTOPO_UNKNOWN, "c is on infiniband and d on slingshot");
+    assert_true(info_of(cluster).bisection_bandwidth == 0);
     gputopo_cluster_close(cluster);
 }
 

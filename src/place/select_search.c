@@ -20,7 +20,6 @@ enum {
 
 /* The last is mere rounding. */
 static const double margins[] = {1e-2, 1e-3, 1e-6};
-static const double *const finest_margin = &margins[GT_COUNT(margins) - 1];
 
 struct search;
 typedef void visitor(struct search *search, struct gt_set set);
@@ -174,7 +173,7 @@ static void sow(struct search *search)
 static void polish(struct search *search)
 {
     bool is_proved = search->best->is_proved;
-    search->margin = *finest_margin;
+    search->margin = margins[GT_COUNT(margins) - 1];
     search->steps = search->steps_per_ring = STEPS_TO_POLISH;
     aim_higher(search);
     visit_for_ring(search, search->best->set);
@@ -190,16 +189,16 @@ static void find_most_worth(struct search *search)
 static void find_best(struct search *search)
 {
     struct gt_choice *best = search->best, fastest = *best;
-    for (const double *margin = margins; margin <= finest_margin; margin++) {
+    for (size_t i = 0; i < GT_COUNT(margins); i++) {
         *best = fastest;
-        search->margin = *margin;
+        search->margin = margins[i];
         aim_higher(search);
         run_pass(search, visit_for_ring);
         fastest = *best;
         gt_ring_aim(search->rings, fastest.ring_rate * GT_SELECT_TIE);
         find_most_worth(search);
         polish(search);
-        double unreached = fastest.ring_rate * (1 + *margin);
+        double unreached = fastest.ring_rate * (1 + margins[i]);
         if (!best->is_proved || best->ring_rate >= unreached * GT_SELECT_TIE)
             return;
     }

@@ -1,13 +1,13 @@
-/* What a large cluster costs to open and to ask, in processor time and memory. It exits with 1 if a
+/* What a large cluster costs to open and to ask, in time and memory. It exits with 1 if a
  * figure misses its target. */
-#include <gputopo/gputopo.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
+
+#include "measure.h"
 
 enum {
     NODES = 12500,
@@ -26,45 +26,11 @@ struct cost {
     double bytes;
 };
 
-static bool has_missed;
-
-static void check(gputopo_status status)
-{
-    if (status != GPUTOPO_OK) {
-        fprintf(stderr, "%s\n", gputopo_last_error());
-        exit(2);
-    }
-}
-
-static void require(bool succeeded, const char *what)
-{
-    if (!succeeded) {
-        perror(what);
-        exit(2);
-    }
-}
-
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
-
 static double peak_bytes(void)
 {
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
     return (double)usage.ru_maxrss * 1024;
-}
-
-static void report(const char *what, double figure, const char *unit, double target)
-{
-    printf("%-44s%8.1f %-3s", what, figure, unit);
-    if (target > 0)
-        printf("  target %g%s", target, figure > target ? "  MISSED" : "");
-    printf("\n");
-    has_missed |= target > 0 && figure > target;
 }
 
 /* A three-tier, eight-rail network. With UUIDs it lists every node, as a merged file does. */
@@ -223,5 +189,5 @@ int main(void)
     measure_prediction(cluster);
     gputopo_cluster_close(cluster);
     free(file.text);
-    return has_missed;
+    return exit_status();
 }

@@ -3,4 +3,4 @@ measure = declare_dependency(sources: files('measure.c'), dependencies: [gputopo
 
 benchmark('open', executable('bench-open', 'open.c', link_with: empty, dependencies: [measure, hwloc]))
 benchmark('place', executable('bench-place', 'place.c', dependencies: measure), args: gputopo_command, timeout: 120)
-benchmark('cluster', executable('bench-cluster', 'cluster.c', dependencies: gputopo_dep), timeout: 120)
+benchmark('cluster', executable('bench-cluster', 'cluster.c', dependencies: measure), timeout: 120)

@@ -19,7 +19,9 @@ enum {
 static void hwloc_load(const char *path, hwloc_topology_t *out)
 {
     require(hwloc_topology_init(out) == 0, "hwloc_topology_init");
-    hwloc_topology_set_io_types_filter(*out, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
+    /* Any less than all I/O objects would lose some of a file's link matrix. */
+    hwloc_topology_set_io_types_filter(*out, path ? HWLOC_TYPE_FILTER_KEEP_ALL
+                                                  : HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
     require((!path || hwloc_topology_set_xml(*out, path) == 0) && hwloc_topology_load(*out) == 0,
             path ? path : "hwloc");
 }
@@ -71,7 +73,7 @@ static void compare_files(const char *xml)
     { \
         type out; /* NOLINT(bugprone-macro-parentheses) */ \
         for (uint32_t i = 0; i < QUERIES; i++) { \
-            uint32_t a = i % DEVICES, b = i / DEVICES % DEVICES; \
+            uint32_t a = i % DEVICES, b = (i / DEVICES % DEVICES & ~1U) | (~a & 1); \
             (void)(call); \
         } \
     }

@@ -80,10 +80,10 @@ class Point(NamedTuple):
     def cell(self, tables: dict[str, Any]) -> float:
         if self.family != "host":
             table = tables["bidirectional" if self.both_ways else "unidirectional"]
-            return table[self.mode][self.source][self.destination]
+            return float(table[self.mode][self.source][self.destination])
         inward = self.kind == "h2d"
         column = "bidirectional" if self.both_ways else "to_device" if inward else "from_device"
-        return tables["host"][column][self.destination if inward else self.source]
+        return float(tables["host"][column][self.destination if inward else self.source])
 
 
 Values = dict[Constant, float]
@@ -179,7 +179,7 @@ class Linearized:
                     slope.append((constant, round(math.log(change, STEP), 1)))
         self.shipped = {constant: shipped[constant] for slope in slopes for constant, _ in slope}
         sizes = Counter((point.host, point.family) for point in points)
-        self.rows: dict[tuple[str, tuple, float], float] = defaultdict(float)
+        self.rows: dict[tuple[str, tuple[Any, ...], float], float] = defaultdict(float)
         for point, slope in zip(points, slopes):
             error = round(math.log(point.measured / point.cell(base[point.case])), 3)
             if abs(error) < WILD:

@@ -12,16 +12,17 @@ static gputopo_status check_shape(const char *text, bool *unclosed)
 {
     uint32_t values = 0;
     int32_t depth = 0;
-    bool quoted = false;
     for (const char *at = text; *at; at++) {
-        if (quoted && *at == '\\' && at[1])
-            at++;
-        else if (*at == '"')
-            quoted = !quoted;
-        else if (!quoted) {
-            depth += (*at == '[' || *at == '{') - (*at == ']' || *at == '}');
-            values += *at == ',' || *at == '[' || *at == '{';
+        if (*at == '"') {
+            while (at[1] && *++at != '"')
+                at += *at == '\\' && at[1];
+            continue;
         }
+        if (*at < ',')
+            continue;
+        bool opens = *at == '[' || *at == '{';
+        depth += opens - (*at == ']' || *at == '}');
+        values += opens || *at == ',';
         if (depth > GT_MAX_NESTING)
             return gt_fail(GPUTOPO_OVER_LIMIT,
                            "line %u: the JSON nests deeper than the limit of %d",

@@ -35,6 +35,16 @@ int gt_format(char *out, size_t size, const char *format, ...)
     return length;
 }
 
+char *gt_put_hex(char *out, uint32_t value, int least_digits)
+{
+    int digits = least_digits;
+    while (digits < 8 && value >> 4 * digits)
+        digits++;
+    while (digits--)
+        *out++ = "0123456789abcdef"[value >> 4 * digits & 0xf];
+    return out;
+}
+
 static uint32_t digit_value(char c)
 {
     char lower = gt_to_lower(c);

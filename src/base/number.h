@@ -16,6 +16,10 @@ void gt_locale_leave(locale_t previous);
 int gt_format(char *out, size_t size, const char *format, ...) GT_PRINTF(3, 4);
 int gt_vformat(char *out, size_t size, const char *format, va_list arguments) GT_PRINTF(3, 0);
 
+/* As "%0*x" without the NUL, where printf would be a tenth of the time to open a machine. Gives the
+ * end. */
+char *gt_put_hex(char *out, uint32_t value, int least_digits);
+
 /* Each reads one unsigned number at *cursor and moves past it. False, with nothing moved, if there
  * is none or it is out of range. */
 bool gt_scan_decimal(const char **cursor, uint32_t *out);

@@ -1,7 +1,5 @@
 #include "base/pci.h"
 
-#include <stdio.h>
-
 #include "base/limits.h"
 #include "base/number.h"
 
@@ -39,8 +37,13 @@ bool gt_pci_address_parse(const char *text, struct gt_pci_address *out)
 
 const char *gt_pci_address_format(struct gt_pci_address address, char out[GT_PCI_ADDRESS_SIZE])
 {
-    snprintf(out, GT_PCI_ADDRESS_SIZE, "%04x:%02x:%02x.%x", address.domain, address.bus,
-             address.device, address.function);
+    char *at = gt_put_hex(out, address.domain, 4);
+    *at++ = ':';
+    at = gt_put_hex(at, address.bus, 2);
+    *at++ = ':';
+    at = gt_put_hex(at, address.device, 2);
+    *at++ = '.';
+    *gt_put_hex(at, address.function, 1) = 0;
     return out;
 }
 

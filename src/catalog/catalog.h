@@ -173,7 +173,14 @@ extern const char *const gt_network_names[];
 /* The index of `word` in such a list, or 0. */
 int32_t gt_name_index(const char *const *names, const char *word);
 
-/* Whether a list, which may be NULL, has "vvvv:dddd". */
-bool gt_pci_ids_include(const char *const *ids, uint32_t vendor_id, uint32_t device_id);
+/* As the rows write it: "10de:20b0". */
+struct gt_pci_id {
+    char text[sizeof "vvvv:dddd"];
+};
+
+struct gt_pci_id gt_pci_id_of(uint32_t vendor_id, uint32_t device_id);
+
+/* `ids` may be NULL. */
+bool gt_pci_ids_include(const char *const *ids, const struct gt_pci_id *id);
 
 #endif

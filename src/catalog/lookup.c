@@ -50,10 +50,22 @@ static bool includes_hex(const char *const *list, uint32_t value)
     return false;
 }
 
-bool gt_pci_ids_include(const char *const *ids, uint32_t vendor_id, uint32_t device_id)
+struct gt_pci_id gt_pci_id_of(uint32_t vendor_id, uint32_t device_id)
 {
-    for (; vendor_id && ids && *ids; ids++)
-        if (is_hex(*ids + strlen("vvvv:"), device_id) && is_hex(*ids, vendor_id))
+    struct gt_pci_id id = {"????:????"};
+    if (vendor_id && vendor_id <= UINT16_MAX && device_id <= UINT16_MAX)
+        gt_put_hex(gt_put_hex(id.text, vendor_id, 4) + 1, device_id, 4);
+    return id;
+}
+
+bool gt_pci_ids_include(const char *const *ids, const struct gt_pci_id *id)
+{
+    /* The last digit tells most ids apart. */
+    enum {
+        LAST = sizeof id->text - 2
+    };
+    for (; ids && *ids; ids++)
+        if (((*ids)[LAST] | 0x20) == id->text[LAST] && gt_equal_nocase(*ids, id->text))
             return true;
     return false;
 }
@@ -110,8 +122,9 @@ bool gt_catalog_is_emulated_bridge(uint32_t vendor_id, uint32_t device_id)
 
 const struct gt_nic_row *gt_catalog_nic(uint32_t vendor_id, uint32_t device_id)
 {
+    struct gt_pci_id id = gt_pci_id_of(vendor_id, device_id);
     for (uint32_t i = 0; i < gt_nic_row_count; i++)
-        if (gt_pci_ids_include(gt_nic_rows[i].pci_ids, vendor_id, device_id))
+        if (gt_pci_ids_include(gt_nic_rows[i].pci_ids, &id))
             return &gt_nic_rows[i];
     return NULL;
 }

@@ -132,10 +132,25 @@ static bool names_product(const struct words *query, const struct words *name)
     return name->count && has_all(query, name, false);
 }
 
+/* Rules most rows out before their names are split. */
+static bool mentions_any(const struct candidate *row, const struct words *query)
+{
+    const char *const *alias = row->aliases;
+    for (const char *text = row->name; text; text = alias ? *alias++ : NULL)
+        for (; *text; text++)
+            for (size_t i = 0; i < query->count; i++)
+                if (gt_to_lower(*text) == query->items[i][0] &&
+                    gt_starts_with_nocase(text, query->items[i]))
+                    return true;
+    return false;
+}
+
 static enum fit fit_of(const struct candidate *row, const struct words *query)
 {
     struct words name, all;
     bool named = row->is_link;
+    if (!named && !mentions_any(row, query))
+        return FIT_NONE;
     split(&all, row->implied, row->is_link);
     if (row->memory_gib > 0)
         snprintf(all.items[all.count < MAX_WORDS ? all.count++ : 0], WORD_SIZE, "%.0fgb",
@@ -233,16 +248,27 @@ bool gt_device_row_fits(const struct gt_device_row *row, const char *name)
     return device_fit(row, name) != FIT_NONE;
 }
 
+static struct choice match_id(const struct gputopo_catalog *catalog, const struct gt_pci_id *id,
+                              const char *name)
+{
+    struct choice best = {0};
+    for (uint32_t i = 0; i < catalog->device_count; i++) {
+        const struct gt_device_row *row = &catalog->devices[i];
+        if (gt_pci_ids_include(row->pci_ids, id))
+            consider(&best, i, row->preference, name ? device_fit(row, name) : FIT_NONE);
+    }
+    return best;
+}
+
 const struct gt_device_row *gt_catalog_identify(const struct gputopo_catalog *catalog,
                                                 uint32_t vendor_id, uint32_t device_id,
                                                 const char *name, uint32_t *matches)
 {
-    struct choice best = {0};
-    for (uint32_t i = 0; vendor_id && i < catalog->device_count; i++) {
-        const struct gt_device_row *row = &catalog->devices[i];
-        if (gt_pci_ids_include(row->pci_ids, vendor_id, device_id))
-            consider(&best, i, row->preference, device_fit(row, name));
-    }
+    struct gt_pci_id id = gt_pci_id_of(vendor_id, device_id);
+    struct choice best = vendor_id ? match_id(catalog, &id, NULL) : (struct choice){0};
+    /* Names are slow to compare, so only where the id leaves a choice. */
+    if (best.matches > 1 && name)
+        best = match_id(catalog, &id, name);
     *matches = best.matches;
     return best.matches ? &catalog->devices[best.index]
                         : gt_catalog_match_device(catalog, name, matches);

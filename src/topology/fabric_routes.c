@@ -51,11 +51,12 @@ static void search_from(struct search *search, uint32_t source, uint32_t *last_e
         for (uint32_t at = search->first[here]; forwards && at < search->first[here + 1]; at++) {
             const struct gt_edge *edge = &topology->edges.items[search->adjacent[at]];
             uint32_t there = edge->a == here ? edge->b : edge->a, hops = search->hops[here] + 1;
-            double width = fmin(search->width[here], edge->rate);
+            double width = edge->rate < search->width[here] ? edge->rate : search->width[here];
             bool is_new = last_edge[there] == GPUTOPO_NONE;
             if (there == source || hops > GT_MAX_ROUTE ||
                 (!is_new && (hops > search->hops[there] || width <= search->width[there])) ||
-                (arrival && strcmp(arrival->fabric, edge->fabric) != 0))
+                (arrival && arrival->fabric != edge->fabric &&
+                 strcmp(arrival->fabric, edge->fabric) != 0))
                 continue;
             if (is_new)
                 search->queue[queued++] = there;

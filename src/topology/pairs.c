@@ -63,31 +63,43 @@ static gputopo_origin origin_of(const gputopo_topology *topology, const struct g
     return GPUTOPO_ORIGIN_REPORTED;
 }
 
-static gputopo_status label_fabric_route(gputopo_topology *topology, const struct gt_route *route,
-                                         uint16_t *out)
+/* What decides a fabric route's label. Neighbouring pairs mostly have the same. */
+struct fabric_path {
+    const char *fabric;
+    uint32_t count; /* GPUTOPO_NONE if unknown */
+    bool is_switched;
+    uint16_t label;
+};
+
+static gputopo_status label_fabric_path(gputopo_topology *topology, struct fabric_path *path)
 {
-    const char *fabric = topology->edges.items[route->edges[0]].fabric;
-    uint32_t count = GPUTOPO_NONE;
-    bool is_counted = true, is_switched = false;
+    const struct gt_fabric_row *row = gt_catalog_fabric(path->fabric);
+    struct gt_label label = {path->fabric, path->fabric, GPUTOPO_PATH_FABRIC, path->count};
+    char text[32];
+    if (row)
+        label.text = path->is_switched && row->switched_label ? row->switched_label : row->label;
+    if (row && row->counted && path->count != GPUTOPO_NONE) {
+        snprintf(text, sizeof text, "%s%u", label.text, path->count);
+        label.text = text;
+    }
+    return intern(topology, label, &path->label);
+}
+
+static struct fabric_path fabric_path_of(const gputopo_topology *topology,
+                                         const struct gt_route *route)
+{
+    struct fabric_path path = {topology->edges.items[route->edges[0]].fabric, GPUTOPO_NONE};
+    bool is_counted = true;
     for (uint32_t i = 0; i < route->length; i++) {
         const struct gt_edge *edge = &topology->edges.items[route->edges[i]];
         bool at_device = route->vertices[i] < topology->device_count;
         /* No links join a pair whose traffic another accelerator forwards. */
         is_counted = is_counted && !edge->count_is_assumed && !(i && at_device);
-        is_switched = is_switched || !at_device;
-        count = edge->count < count ? edge->count : count;
+        path.is_switched = path.is_switched || !at_device;
+        path.count = edge->count < path.count ? edge->count : path.count;
     }
-    const struct gt_fabric_row *row = gt_catalog_fabric(fabric);
-    struct gt_label label = {fabric, fabric, GPUTOPO_PATH_FABRIC,
-                             is_counted ? count : GPUTOPO_NONE};
-    char text[32];
-    if (row)
-        label.text = is_switched && row->switched_label ? row->switched_label : row->label;
-    if (row && row->counted && is_counted) {
-        snprintf(text, sizeof text, "%s%u", label.text, count);
-        label.text = text;
-    }
-    return intern(topology, label, out);
+    path.count = is_counted ? path.count : GPUTOPO_NONE;
+    return path;
 }
 
 static struct gt_pair *pair_of(gputopo_topology *topology, uint32_t a, uint32_t b)
@@ -95,18 +107,44 @@ static struct gt_pair *pair_of(gputopo_topology *topology, uint32_t a, uint32_t 
     return &topology->pairs[(size_t)(a < b ? a : b) * topology->device_count + (a < b ? b : a)];
 }
 
-static gputopo_status classify(gputopo_topology *topology, uint32_t a, uint32_t b)
+static void count_hops(gputopo_topology *topology, uint32_t a, uint32_t b)
+{
+    struct gt_pair *pair = pair_of(topology, a, b);
+    struct gt_route route;
+    bool is_routed = pair->path == GPUTOPO_PATH_FABRIC
+                         ? gt_route_fabric(topology, a, b, &route)
+                         : pair->path != GPUTOPO_PATH_UNKNOWN && pair->path != GPUTOPO_PATH_PCIE &&
+                               gt_route_host(topology, a, b, &route);
+    pair->hops = is_routed ? (uint8_t)route.length : GT_HOPS_UNKNOWN;
+}
+
+static gputopo_status classify(gputopo_topology *topology, uint32_t a, uint32_t b,
+                               struct fabric_path *last)
 {
     struct gt_pair *pair = pair_of(topology, a, b);
     struct gt_route route;
     gt_route_pcie(topology, a, b, &route);
     pair->label = pair->path = pair->pcie_path = (uint8_t)pcie_path_of(topology, &route);
     pair->origin = pair->pcie_origin = (uint8_t)origin_of(topology, &route, 0);
-    if (!gt_route_fabric(topology, a, b, &route))
+    pair->hops = (uint8_t)route.length;
+    if (!gt_route_fabric(topology, a, b, &route)) {
+        if (pair->path == GPUTOPO_PATH_PCIE ||
+            topology->vertices[a]->resolved.host_link != GPUTOPO_NONE ||
+            topology->vertices[b]->resolved.host_link != GPUTOPO_NONE)
+            count_hops(topology, a, b);
         return GPUTOPO_OK;
+    }
+    struct fabric_path path = fabric_path_of(topology, &route);
+    if (path.fabric != last->fabric || path.count != last->count ||
+        path.is_switched != last->is_switched) {
+        *last = path;
+        GT_TRY(label_fabric_path(topology, last));
+    }
     pair->path = GPUTOPO_PATH_FABRIC;
+    pair->label = last->label;
     pair->origin = (uint8_t)origin_of(topology, &route, 1);
-    return label_fabric_route(topology, &route, &pair->label);
+    pair->hops = (uint8_t)route.length;
+    return GPUTOPO_OK;
 }
 
 static gputopo_status apply_fact(gputopo_topology *topology, const struct gt_pair_fact *fact)
@@ -137,12 +175,14 @@ static gputopo_status apply_fact(gputopo_topology *topology, const struct gt_pai
     }
     if (fact->peer_access)
         pair->peer_access = (uint8_t)fact->peer_access;
+    count_hops(topology, fact->a->index, fact->b->index);
     return GPUTOPO_OK;
 }
 
 gputopo_status gt_freeze_pairs(gputopo_topology *topology)
 {
     struct gt_machine *machine = &topology->machine;
+    struct fabric_path last = {0};
     uint32_t count = topology->device_count;
     topology->pairs = GT_NEW(&machine->arena, struct gt_pair, (size_t)count * count);
     if (!topology->pairs)
@@ -153,7 +193,7 @@ gputopo_status gt_freeze_pairs(gputopo_topology *topology)
     }
     for (uint32_t a = 0; a < count; a++)
         for (uint32_t b = a + 1; b < count; b++)
-            GT_TRY(classify(topology, a, b));
+            GT_TRY(classify(topology, a, b, &last));
     for (uint32_t i = 0; i < machine->links.count; i++) {
         const struct gt_fabric_link *link = machine->links.items[i];
         if (link->is_inferred && link->b->kind == GPUTOPO_VERTEX_DEVICE)
@@ -170,17 +210,8 @@ gputopo_status gt_freeze_pairs(gputopo_topology *topology)
             .origin = GPUTOPO_ORIGIN_REPORTED,
             .pcie_origin = GPUTOPO_ORIGIN_REPORTED,
         };
-        for (uint32_t b = a + 1; b < count; b++) {
-            struct gt_pair *pair = pair_of(topology, a, b);
-            struct gt_route route;
-            bool is_routed = pair->path == GPUTOPO_PATH_FABRIC
-                                 ? gt_route_fabric(topology, a, b, &route)
-                                 : pair->path != GPUTOPO_PATH_UNKNOWN &&
-                                       pair->path != GPUTOPO_PATH_PCIE &&
-                                       gt_route_host(topology, a, b, &route);
-            pair->hops = is_routed ? (uint8_t)route.length : GT_HOPS_UNKNOWN;
-            topology->pairs[(size_t)b * count + a] = *pair;
-        }
+        for (uint32_t b = a + 1; b < count; b++)
+            topology->pairs[(size_t)b * count + a] = *pair_of(topology, a, b);
     }
     return GPUTOPO_OK;
 }

@@ -123,10 +123,39 @@ def test_hwloc_xmlfile_redirects_with_a_note(gputopo, tmp_path):
         ('"PU" gp_index', '"PU" os_index="4000000000" gp_index', "os_index"),
         (" complete_cpuset=", " other=", "complete_cpuset"),
         ('"Machine"', '"Core"', "not a Machine"),
-        ('"PCIDev"', '"Toaster"', "hwloc cannot load"),
-        ("</topology>", '<distances2 nbobjs="70000"/></topology>', "matrix"),
+        ('"PCIDev"', '"Toaster"', "Toaster"),
+        ('"Core"', '"L3Cache"', "hwloc cannot load"),
+        ("</topology>", '<distances2 nbobjs="70000" name="XGMIBandwidth"/></topology>', "matrix"),
     ],
     ids=lambda value: value[:20],
 )
 def test_damage_is_refused_with_its_cause(gputopo, old, new, cause):
     assert cause in gputopo.refusal("-i", "-", stdin=three_gpus(HwlocXml()).replace(old, new, 1))
+
+
+def with_caches(xml, *caches):
+    """One package, whose L2 caches each hold the given CPUs and then the given text."""
+
+    def cache(cpus, text):
+        cores = "".join(
+            xml.cpu_element("Core", cpu, 1 << cpu, 1, xml.cpu_element("PU", cpu, 1 << cpu, 1))
+            for cpu in cpus
+        )
+        element = xml.cpu_element("L2Cache", 0, sum(1 << cpu for cpu in cpus), 1, cores + text)
+        return element.replace(">", ' depth="2" cache_type="0">', 1)
+
+    inside = xml.cpu_element("NUMANode", 0, 15, 1) + "".join(cache(*each) for each in caches)
+    return f'<topology version="2.0">{xml.cpu_element("Machine", 0, 15, 1, inside)}</topology>'
+
+
+def test_a_device_can_be_local_to_a_cache(topo):
+    xml = HwlocXml()
+    gpu = xml.host_bridge("00", xml.gpu("0000:00:05.0"))
+    text = with_caches(xml, ([0], ""), ([1], gpu), ([2], ""), ([3], ""))
+    assert topo(text)["devices"][0]["cpu_affinity"] == "1"
+
+
+def test_shared_caches_order_the_cores(gputopo):
+    text = with_caches(HwlocXml(), ([0, 2], ""), ([1, 3], ""))
+    cores = gputopo.json("export", "-i", "-", stdin=text)["cores"]
+    assert [run["cpus"] for run in cores] == ["0,2", "1,3"]

@@ -156,6 +156,7 @@ gputopo_status gt_printout_read(struct gt_machine *machine, const char *text)
     struct gt_printout printout = {.machine = machine};
     machine->keeps_order = true;
     gputopo_status status = read_printout(&printout, text);
+    status = printout.scratch.failed ? gt_no_memory() : status;
     gt_arena_release(&printout.scratch);
     return status;
 }

@@ -1,0 +1,24 @@
+/* Checks on one opening tag of hwloc XML, whose blanks are all spaces. hwloc trusts its files: each
+ * check stands for a way to make it crash or leak. */
+#ifndef GT_HWLOC_XML_TAG_H
+#define GT_HWLOC_XML_TAG_H
+
+#include "base/error.h"
+
+/* What an object may hold, and what may hold it. */
+enum gt_hwloc_class {
+    GT_HWLOC_TOP, /* <topology> */
+    GT_HWLOC_CPUS,
+    GT_HWLOC_MEMORY,
+    GT_HWLOC_DEVICE,
+    GT_HWLOC_MISC
+};
+
+/* Each takes the text that follows the tag's name, in which it may replace entities. */
+
+/* *kind is that of the parent going in, and the object's own coming out. */
+gputopo_status gt_hwloc_check_object(char *attributes, uint32_t format, enum gt_hwloc_class *kind);
+gputopo_status gt_hwloc_check_info(char *attributes);
+gputopo_status gt_hwloc_check_matrix(char *attributes);
+
+#endif

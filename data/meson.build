@@ -25,12 +25,15 @@ data_sources = [
   ),
 ]
 
-foreach name, header : {'copies': 'model/constants.h', 'collectives': 'collective/constants.h', 'printouts': 'source/printout/vocabulary.h', 'runtimes': 'place/runtimes.h'}
-  if import('fs').exists(name + '.json')
-    data_sources += custom_target(
-      input: name + '.json',
-      output: name + '_tables.c',
-      command: [embed_data, 'tables', header, '@OUTPUT@', '@INPUT@'],
-    )
-  endif
+foreach name, header : {
+  'collectives': 'collective/constants.h',
+  'copies': 'model/constants.h',
+  'printouts': 'source/printout/vocabulary.h',
+  'runtimes': 'place/runtimes.h',
+}
+  data_sources += custom_target(
+    input: name + '.json',
+    output: name + '_tables.c',
+    command: [embed_data, 'tables', header, '@OUTPUT@', '@INPUT@'],
+  )
 endforeach

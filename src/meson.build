@@ -1,6 +1,16 @@
-library_sources = files(run_command('sh', '-c', 'cd "$MESON_SOURCE_ROOT/src"; find . -name "*.c" ! -path "./cli/*" ! -name "libpci*" | sort', check: true).stdout().split())
-library_sources += files(libpci.found() ? 'source/pci/libpci.c' : 'source/pci/libpci_absent.c')
-cli_sources = files(run_command('sh', '-c', 'cd "$MESON_SOURCE_ROOT/src"; find cli -name "*.c" | sort', check: true).stdout().split())
+library_sources = []
+subdir('base')
+subdir('catalog')
+subdir('topology')
+subdir('source')
+subdir('model')
+subdir('open')
+subdir('cluster')
+subdir('collective')
+subdir('place')
+subdir('check')
+subdir('export')
+subdir('cli')
 
 library_dependencies = [hwloc, cjson, expat, libpci, libm, libdl, threads]
 library_arguments = ['-DGT_VERSION="@0@"'.format(meson.project_version())]

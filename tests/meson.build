@@ -1,11 +1,28 @@
 test_support = static_library(
   'support',
-  run_command('sh', '-c', 'cd "$MESON_SOURCE_ROOT/tests"; ls support/*.c', check: true).stdout().split(),
+  'support/support.c',
   include_directories: private_includes,
   dependencies: [cmocka, cjson],
 )
 
-foreach name : run_command('sh', '-c', 'cd "$MESON_SOURCE_ROOT/tests/unit"; ls *.c | sed s/.c\$//', check: true).stdout().split()
+foreach name : [
+  'test_catalog',
+  'test_check_api',
+  'test_cluster',
+  'test_collective',
+  'test_copies',
+  'test_devices',
+  'test_drawing',
+  'test_flows',
+  'test_hostlist',
+  'test_measured_copies',
+  'test_options',
+  'test_paths',
+  'test_plan',
+  'test_printout_round_trip',
+  'test_select',
+  'test_snapshot',
+]
   program = executable(
     name,
     'unit' / name + '.c',
@@ -22,39 +39,31 @@ test_environment = {
   'PYTHONDONTWRITEBYTECODE': '1',
 }
 test_needs = [gputopo_command, examples]
-if import('fs').exists('drivers/meson.build')
-  subdir('drivers')
-endif
+subdir('drivers')
 subdir('robust')
 if get_option('fuzz')
   subdir('fuzz')
 endif
 
 pytest = find_program('pytest-3', 'pytest', required: get_option('tests'))
-if pytest.found()
-  foreach name : run_command('sh', '-c', 'cd "$MESON_SOURCE_ROOT/tests/cli"; ls test_*.py | sed s/.py\$//', check: true).stdout().split()
-    test(
-      name,
-      pytest,
-      args: ['-q', '-rs', '-p', 'no:cacheprovider', files('cli' / name + '.py')],
-      env: test_environment,
-      depends: test_needs,
-      suite: 'cli',
-      timeout: 300,
-    )
-  endforeach
-endif
-
-if pytest.found() and get_option('b_sanitize') == 'none'
-  test(
-    'python',
-    pytest,
-    args: ['-q', '-rs', '-p', 'no:cacheprovider', meson.current_source_dir() / 'python'],
-    env: test_environment + {
+pytest_folders = {'cli': {}}
+# Python cannot load a library that was built with a sanitizer.
+if get_option('b_sanitize') == 'none'
+  pytest_folders += {
+    'python': {
       'GPUTOPO_LIBRARY': gputopo_shared.full_path(),
       'PYTHONPATH': meson.project_source_root() / 'python',
     },
-    depends: test_needs,
-    timeout: 300,
-  )
+  }
 endif
+foreach folder, variables : pytest.found() ? pytest_folders : {}
+  test(
+    folder,
+    pytest,
+    args: ['-q', '-rs', '-p', 'no:cacheprovider', meson.current_source_dir() / folder],
+    env: test_environment + variables,
+    depends: test_needs,
+    priority: 1,
+    timeout: 600,
+  )
+endforeach

@@ -6,6 +6,7 @@
 #include <gputopo/draw.h>
 #include <gputopo/open.h>
 #include <gputopo/path.h>
+#include <gputopo/select.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -179,10 +180,10 @@ GPUTOPO_API gputopo_status gputopo_cluster_route(const gputopo_cluster *cluster,
                                                  size_t *switch_count);
 
 /* Picks `count` of the free nodes for one job, and writes them to `nodes` in the network's order.
- * `free_nodes` is NULL for all. It prefers, in this order: nodes of one kind, those that do not
- * differ from it, the fewest domains, the lowest common switch, the fewest switches under that,
- * and to leave large groups whole. Nodes without accelerators are passed over. `flags` must be 0.
- * GPUTOPO_IMPOSSIBLE if too few are free; GPUTOPO_NO_MEMORY. */
+ * `flags` may be GPUTOPO_SELECT_ALL_FREE, with no list; an empty list means none. It prefers, in
+ * this order: nodes of one kind, those that do not differ from it, the fewest domains, the lowest
+ * common switch, the fewest switches under that, and to leave large groups whole. Nodes without
+ * accelerators are passed over. GPUTOPO_IMPOSSIBLE if too few are free; GPUTOPO_NO_MEMORY. */
 GPUTOPO_API gputopo_status gputopo_cluster_select(const gputopo_cluster *cluster,
                                                   const uint32_t *free_nodes, size_t free_count,
                                                   uint32_t count, uint32_t flags, uint32_t *nodes);

@@ -1,2 +1,19 @@
-public_headers = files(run_command('sh', '-c', 'cd "$MESON_SOURCE_ROOT/include/gputopo"; ls *.h', check: true).stdout().split())
-install_headers(public_headers, subdir: 'gputopo')
+install_headers(
+  'base.h',
+  'bind.h',
+  'catalog.h',
+  'check.h',
+  'cluster.h',
+  'collective.h',
+  'device.h',
+  'draw.h',
+  'export.h',
+  'gputopo.h',
+  'graph.h',
+  'model.h',
+  'nccl.h',
+  'open.h',
+  'path.h',
+  'select.h',
+  subdir: 'gputopo',
+)

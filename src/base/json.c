@@ -67,11 +67,17 @@ gputopo_status gt_json_check_schema(const cJSON *root, uint32_t newest)
     return GPUTOPO_OK;
 }
 
-gputopo_status gt_json_array(const cJSON *object, const char *key, const cJSON **out)
+const cJSON *gt_json_member(const cJSON *object, const char *key)
 {
     const cJSON *value = cJSON_GetObjectItemCaseSensitive(object, key);
+    return cJSON_IsNull(value) ? NULL : value;
+}
+
+gputopo_status gt_json_array(const cJSON *object, const char *key, const cJSON **out)
+{
+    const cJSON *value = gt_json_member(object, key);
     *out = cJSON_IsArray(value) ? value : NULL;
-    if (value && !*out && !cJSON_IsNull(value))
+    if (value && !*out)
         return gt_fail(GPUTOPO_BAD_INPUT, "%s: expected a list in square brackets", key);
     return GPUTOPO_OK;
 }

@@ -12,6 +12,9 @@ gputopo_status gt_json_parse(const char *text, cJSON **out);
 /* Requires an object whose "schema" is from 1 to `newest`. */
 gputopo_status gt_json_check_schema(const cJSON *root, uint32_t newest);
 
+/* NULL if it is absent or null. */
+const cJSON *gt_json_member(const cJSON *object, const char *key);
+
 /* The array under `key`, or NULL if it is absent or null. */
 gputopo_status gt_json_array(const cJSON *object, const char *key, const cJSON **out);
 

@@ -66,8 +66,8 @@ static const struct cli_command *find_command(const char *word)
 {
     size_t length = strlen(word);
     word = respelled(word, &length);
-    for (size_t i = 0; i < 15; i++)
-        if (cli_commands[i] && strcmp(cli_commands[i]->name, word) == 0)
+    for (size_t i = 0; cli_commands[i]; i++)
+        if (strcmp(cli_commands[i]->name, word) == 0)
             return cli_commands[i];
     return NULL;
 }

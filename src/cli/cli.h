@@ -130,10 +130,14 @@ void cli_json_figure(cJSON *parent, const char *key, double value);
 /* topo.c: one entry of "devices". */
 cJSON *cli_json_device(cJSON *parent, const gputopo_topology *topology, uint32_t device);
 
+/* What `export --as` prints, beside a snapshot. */
+void cli_export_nccl_xml(void);
+void cli_export_gres(void);
+
 /* What topo, path, draw and select do for a cluster file. */
-int cli_cluster_topo(void) __attribute__((weak));
-int cli_cluster_path(void) __attribute__((weak));
-int cli_cluster_draw(void) __attribute__((weak));
-int cli_cluster_select(void) __attribute__((weak));
+int cli_cluster_topo(void);
+int cli_cluster_path(void);
+int cli_cluster_draw(void);
+int cli_cluster_select(void);
 
 #endif

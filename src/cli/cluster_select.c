@@ -74,7 +74,8 @@ int cli_cluster_select(void)
     const uint32_t *free_nodes =
         cli_value("--free") ? cli_node_list(cluster, cli_value("--free"), &free_count) : NULL;
     uint32_t *nodes = cli_alloc(cli_cluster_info(cluster).node_count, sizeof *nodes);
-    cli_check(gputopo_cluster_select(cluster, free_nodes, free_count, count, 0, nodes));
+    cli_check(gputopo_cluster_select(cluster, free_nodes, free_count, count,
+                                     cli_value("--free") ? 0 : GPUTOPO_SELECT_ALL_FREE, nodes));
     report(cluster, nodes, count);
     gputopo_cluster_close(cluster);
     return CLI_DONE;

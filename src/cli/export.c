@@ -1,9 +1,5 @@
 #include "cli/cli.h"
 
-/* Each prints the file for cli_topology(). */
-void cli_export_nccl_xml(void) __attribute__((weak));
-void cli_export_gres(void) __attribute__((weak));
-
 static void export_snapshot(void)
 {
     char *text;

@@ -3,8 +3,6 @@
 
 #include "cli/cli.h"
 
-void cli_export_gres(void);
-
 void cli_export_gres(void)
 {
     static const char mark[] = "\n# Note: ";

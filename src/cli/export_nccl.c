@@ -2,8 +2,6 @@
 
 #include "cli/cli.h"
 
-void cli_export_nccl_xml(void);
-
 static void note_what_is_left_out(const gputopo_topology *topology, bool is_guest)
 {
     if (is_guest) {

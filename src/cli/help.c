@@ -27,7 +27,8 @@ static void write_options(const char *heading, const struct cli_option *options)
 void cli_write_help(const struct cli_command *command)
 {
     if (command) {
-        cli_print("Usage: gputopo %s [OPTION...]%s%s\n\n  %s\n", command->name, *command->operands ? " " : "", command->operands, command->summary);
+        cli_print("Usage: gputopo %s [OPTION...]%s%s\n\n  %s\n", command->name,
+                  *command->operands ? " " : "", command->operands, command->summary);
         write_options("Options", command->options);
         write_options("Common options", cli_common_options);
         cli_print("\nExamples:\n%s", command->examples);
@@ -36,9 +37,8 @@ void cli_write_help(const struct cli_command *command)
     cli_print("Usage: gputopo [COMMAND] [OPTION...]\n\n"
               "  how a machine's accelerators are connected, and how fast data moves between "
               "them\n\nCommands:\n");
-    for (size_t i = 0; i < 15; i++)
-        if (cli_commands[i])
-            write_entry(cli_commands[i]->name, NULL, cli_commands[i]->summary);
+    for (size_t i = 0; cli_commands[i]; i++)
+        write_entry(cli_commands[i]->name, NULL, cli_commands[i]->summary);
     write_options("Common options", cli_common_options);
     cli_print("\nExamples:\n"
               "  gputopo                                  this machine's matrix\n"

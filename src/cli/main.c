@@ -2,9 +2,9 @@
 
 #include "cli/cli.h"
 
-extern const struct cli_command cli_topo, cli_path, cli_catalog, cli_export;
-extern const struct cli_command __attribute__((weak)) cli_explain, cli_draw, cli_p2p, cli_flows,
-    cli_collective, cli_select, cli_bind, cli_run, cli_check_command, cli_calibrate, cli_cluster;
+extern const struct cli_command cli_topo, cli_path, cli_catalog, cli_export, cli_explain, cli_draw,
+    cli_p2p, cli_flows, cli_collective, cli_select, cli_bind, cli_run, cli_check_command,
+    cli_calibrate, cli_cluster;
 
 /* The first is the default. */
 const struct cli_command *const cli_commands[] = {

@@ -168,6 +168,7 @@ const char *gt_cluster_nodes_of_type(gputopo_cluster *cluster, uint32_t type);
 
 /* ports.c */
 gputopo_status gt_cluster_find_ports(gputopo_cluster *cluster, uint32_t index);
+void gt_cluster_rate_ports(struct gt_node_type *type);
 
 /* domains.c */
 gputopo_status gt_cluster_join_domain(gputopo_cluster *cluster, uint32_t node, const char *name);

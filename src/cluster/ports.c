@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "cluster/cluster.h"
-#include "model/model.h"
 
 /* A NIC below this share of an equally near one's rate is taken to serve another network. */
 #define LEAST_SHARE_OF_FASTEST 0.75
@@ -28,33 +27,18 @@ static bool is_down(const struct finder *finder, uint32_t nic)
     return finder->machine->vertices[nic]->device.is_up == GPUTOPO_ANSWER_NO;
 }
 
-/* The lower of two rates, of which 0 is "no known limit". */
-static double within(double rate, double limit)
+/* The stated network if a NIC has it, else that of the compute NICs. Which NICs those are is not
+ * taken over: one that is down or slow is no use to a rank, but is still wired to the network. */
+static gputopo_network network_of(const struct finder *finder)
 {
-    return limit > 0 && limit < rate ? limit : rate;
-}
-
-/* RDMA before a NIC of unknown kind before TCP, and then the kind with the most bandwidth. */
-static gputopo_network best_network(const struct finder *finder)
-{
-    double best_score[2] = {0};
-    gputopo_network best = GPUTOPO_NETWORK_UNKNOWN;
-    for (gputopo_network kind = 0; gt_network_names[kind]; kind++) {
-        double score[2] = {kind == GPUTOPO_NETWORK_ETHERNET ? 1 : kind ? 3 : 2};
-        for (uint32_t nic = finder->machine->accelerator_count; nic < finder->machine->device_count;
-             nic++)
-            if (resolved(finder, nic)->network == kind && !is_down(finder, nic))
-                score[1] += 1 + resolved(finder, nic)->port_rate;
-        if (score[1] > 0 && kind == finder->cluster->stated.network && kind)
-            return kind;
-        if (score[1] > 0 &&
-            (score[0] > best_score[0] || (score[0] == best_score[0] && score[1] > best_score[1]))) {
-            best = kind;
-            best_score[0] = score[0];
-            best_score[1] = score[1];
-        }
-    }
-    return best;
+    const gputopo_topology *machine = finder->machine;
+    gputopo_network stated = finder->cluster->stated.network;
+    uint32_t nics[GT_MAX_DEVICES];
+    for (uint32_t nic = machine->accelerator_count; stated && nic < machine->device_count; nic++)
+        if (resolved(finder, nic)->network == stated && !is_down(finder, nic))
+            return stated;
+    return gt_nics_usable(machine, nics, NULL) ? resolved(finder, nics[0])->network
+                                               : GPUTOPO_NETWORK_UNKNOWN;
 }
 
 /* PIX and PXB count as one, since both keep off the CPU. */
@@ -218,98 +202,6 @@ static gputopo_status add_stated_ports(struct finder *finder, const uint32_t *sl
     return GPUTOPO_OK;
 }
 
-/* The share of the wire that is payload, from the catalog's link that is most like the port. */
-static double wire_efficiency(const struct finder *finder, double rate)
-{
-    const struct gputopo_catalog *catalog = &finder->machine->machine.catalog;
-    gputopo_network network = finder->type->network;
-    const char *family =
-        gt_network_names[network && network != GPUTOPO_NETWORK_ROCE ? network
-                                                                    : GPUTOPO_NETWORK_ETHERNET];
-    const struct gt_link_row *best = NULL;
-    for (const struct gt_link_row *row = catalog->links; row < catalog->links + catalog->link_count;
-         row++)
-        if (row->family && gt_equal_nocase(row->family, family) && row->efficiency > 0 &&
-            (!best || fabs(row->gb_per_s * 1e9 - rate) < fabs(best->gb_per_s * 1e9 - rate)))
-            best = row;
-    return best ? best->efficiency : 1;
-}
-
-/* The link by which a device's data leaves for a NIC: to its CPU if it has one, else PCIe. */
-static const struct gt_edge *own_link(const struct finder *finder, uint32_t device)
-{
-    const struct gt_resolved *facts = resolved(finder, device);
-    uint32_t edge = facts->host_link != GPUTOPO_NONE ? facts->host_link : facts->uplink;
-    return &finder->machine->edges.items[edge];
-}
-
-/* A copy to or from a NIC without the NIC's own port, whose rate may be restated; 0 if unknown. */
-static double rate_inside(const gputopo_topology *machine, uint32_t from, uint32_t to)
-{
-    struct gt_copy copy;
-    if (from == to || from == GPUTOPO_NONE || to == GPUTOPO_NONE ||
-        !gt_copy_plan(machine, from, to, false, &copy))
-        return 0;
-    double rate = copy.ceiling;
-    for (const struct gt_load *load = copy.loads; load < copy.loads + copy.load_count; load++)
-        if (gt_resource_limit(machine, load->resource).kind != GPUTOPO_LIMIT_PORT)
-            rate = fmin(rate, gt_resource_capacity(machine, load->resource) / load->weight);
-    return isfinite(rate) ? rate : 0;
-}
-
-static double rate_over_ports(const struct finder *finder, uint32_t device, bool is_sending)
-{
-    const struct gt_reach *reach = &finder->type->reach[device];
-    const struct gt_edge *link = own_link(finder, device);
-    double sum = 0, best_inside = 0;
-    for (uint32_t i = 0; i < reach->port_count; i++) {
-        const struct gt_port *port = &finder->type->ports.items[reach->first_port + i];
-        double inside = is_sending ? rate_inside(finder->machine, device, port->device)
-                                   : rate_inside(finder->machine, port->device, device);
-        sum += within(port->rate * wire_efficiency(finder, port->rate), inside);
-        best_inside = fmax(best_inside, inside);
-    }
-    return within(sum, fmax(best_inside, link->rate * (link->link ? link->link->efficiency : 1)));
-}
-
-/* The ports of one adapter share its PCIe link. Stated ports each have a link of their own. */
-static double injection_of(const struct finder *finder)
-{
-    const struct gt_node_type *type = finder->type;
-    struct gt_vertex *const *vertices = finder->machine->vertices;
-    double total = 0;
-    for (uint32_t i = 0; i < type->ports.count; i++) {
-        const struct gt_port *port = &type->ports.items[i];
-        double rate = port->rate, adapter = rate;
-        for (uint32_t j = 0; !type->ports_are_stated && j < type->ports.count; j++)
-            if (j != i && gt_vertices_share_link(vertices[port->device],
-                                                 vertices[type->ports.items[j].device]))
-                adapter += type->ports.items[j].rate;
-        if (rate > 0 && port->device != GPUTOPO_NONE)
-            rate *= within(adapter, own_link(finder, port->device)->rate) / adapter;
-        total += rate;
-    }
-    return total;
-}
-
-static void find_rates(const struct finder *finder)
-{
-    struct gt_node_type *type = finder->type;
-    for (uint32_t i = 0; i < type->ports.count; i++)
-        type->nic_rate = fmax(type->nic_rate, type->ports.items[i].rate);
-    type->injection = injection_of(finder);
-    for (uint32_t device = 0; device < finder->machine->device_count; device++) {
-        struct gt_reach *reach = &type->reach[device];
-        uint32_t nic =
-            reach->port_count ? type->ports.items[reach->first_port].device : GPUTOPO_NONE;
-        uint32_t hops =
-            nic == GPUTOPO_NONE ? GT_HOPS_UNKNOWN : gt_pair_at(finder->machine, device, nic)->hops;
-        reach->hops = hops == GT_HOPS_UNKNOWN ? GPUTOPO_NONE : hops;
-        reach->send_rate = rate_over_ports(finder, device, true);
-        reach->receive_rate = rate_over_ports(finder, device, false);
-    }
-}
-
 static void note_ports(const struct finder *finder, uint32_t index)
 {
     gputopo_cluster *cluster = finder->cluster;
@@ -347,7 +239,7 @@ gputopo_status gt_cluster_find_ports(gputopo_cluster *cluster, uint32_t index)
     type->reach = GT_NEW(&cluster->arena, struct gt_reach, type->machine->device_count);
     if (!type->reach)
         return GPUTOPO_NO_MEMORY;
-    type->network = best_network(&finder);
+    type->network = network_of(&finder);
     find_slots(&finder, true);
     if (!finder.live_count)
         find_slots(&finder, false);
@@ -358,7 +250,7 @@ gputopo_status gt_cluster_find_ports(gputopo_cluster *cluster, uint32_t index)
     else if (finder.live_count)
         GT_TRY(add_own_ports(&finder, slot_of));
     type->network = cluster->stated.network ? cluster->stated.network : type->network;
-    find_rates(&finder);
+    gt_cluster_rate_ports(type);
     note_ports(&finder, index);
     return GPUTOPO_OK;
 }

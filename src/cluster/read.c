@@ -28,12 +28,6 @@ struct reader {
 
 typedef gputopo_status (*item_reader)(struct reader *reader, const cJSON *item);
 
-static const cJSON *member(const cJSON *object, const char *key)
-{
-    const cJSON *value = cJSON_GetObjectItemCaseSensitive(object, key);
-    return cJSON_IsNull(value) ? NULL : value;
-}
-
 static gputopo_status read_fields(struct reader *reader, const cJSON *object,
                                   const struct gt_json_field *fields, void *out)
 {
@@ -68,8 +62,8 @@ static gputopo_status read_each(struct reader *reader, const cJSON *object, cons
 static gputopo_status host_list(const cJSON *item, const char *key, bool is_needed,
                                 const char **out)
 {
-    *out = cJSON_GetStringValue(member(item, key));
-    if (!*out && (is_needed || member(item, key)))
+    *out = cJSON_GetStringValue(gt_json_member(item, key));
+    if (!*out && (is_needed || gt_json_member(item, key)))
         return gt_fail(GPUTOPO_BAD_INPUT,
                        "%s: expected a host list in quotes, such as \"gpu[01-16]\"", key);
     return GPUTOPO_OK;
@@ -103,7 +97,7 @@ static gputopo_status add_described(struct reader *reader, const char *name, con
 {
     struct gt_machine_entry entry = {0};
     gputopo_options options = reader->options;
-    const cJSON *snapshot = member(item, "snapshot");
+    const cJSON *snapshot = gt_json_member(item, "snapshot");
     GT_TRY(read_fields(reader, item, gt_cluster_machine_fields, &entry));
     if (!entry.system == !snapshot)
         return gt_fail(GPUTOPO_BAD_INPUT, "give either a \"system\" or a \"snapshot\"");
@@ -118,7 +112,7 @@ static gputopo_status find_type(struct reader *reader, const char *name, uint32_
     *type = gt_names_find(&reader->type_names, name);
     if (*type != GPUTOPO_NONE)
         return GPUTOPO_OK;
-    const cJSON *item = member(reader->machines, name);
+    const cJSON *item = gt_json_member(reader->machines, name);
     gputopo_status status = item ? add_described(reader, name, item)
                                  : add_system(reader->cluster, name, name, &reader->options);
     if (status != GPUTOPO_OK)
@@ -239,9 +233,9 @@ static gputopo_status read_network(struct reader *reader, const cJSON *object)
 static gputopo_status read_groups(struct reader *reader, const cJSON *root, uint32_t domain_nodes)
 {
     gputopo_cluster_options *stated = &reader->cluster->stated;
-    if (domain_nodes && member(root, "domains"))
+    if (domain_nodes && gt_json_member(root, "domains"))
         return gt_fail(GPUTOPO_BAD_INPUT, "give \"domains\" or \"domain_nodes\", not both");
-    if (member(root, "tiers") && member(root, "switches"))
+    if (gt_json_member(root, "tiers") && gt_json_member(root, "switches"))
         return gt_fail(GPUTOPO_BAD_INPUT, "give \"tiers\" or \"switches\", not both");
     if (!stated->domain_nodes) {
         stated->domain_nodes = domain_nodes;
@@ -256,15 +250,15 @@ static gputopo_status read_groups(struct reader *reader, const cJSON *root, uint
 static gputopo_status read_root(struct reader *reader, const cJSON *root)
 {
     struct gt_cluster_entry entry = {0};
-    if (!member(root, "nodes"))
+    if (!gt_json_member(root, "nodes"))
         return gt_fail(GPUTOPO_BAD_INPUT, "this is no cluster file: it has no \"nodes\"");
     GT_TRY(gt_json_check_schema(root, GT_CLUSTER_SCHEMA));
     GT_TRY(read_fields(reader, root, gt_cluster_fields, &entry));
     reader->cluster->name = gt_arena_string(&reader->cluster->arena, entry.name);
-    reader->machines = member(root, "machines");
+    reader->machines = gt_json_member(root, "machines");
     if (reader->machines && !cJSON_IsObject(reader->machines))
         return gt_fail(GPUTOPO_BAD_INPUT, "machines: expected an object, with a key per machine");
-    const cJSON *network = member(root, "network");
+    const cJSON *network = gt_json_member(root, "network");
     gputopo_status status = network ? read_network(reader, network) : GPUTOPO_OK;
     if (status != GPUTOPO_OK)
         return gt_fail_in(status, "network");

@@ -240,7 +240,8 @@ static void take_by_switches(struct picker *picker, uint32_t needed)
 }
 
 static gputopo_status pick(struct picker *picker, struct gt_arena *arena,
-                           const uint32_t *free_nodes, size_t free_count, uint32_t count)
+                           const uint32_t *free_nodes, size_t free_count, bool is_all_free,
+                           uint32_t count)
 {
     const gputopo_cluster *cluster = picker->cluster;
     uint32_t *scratch = GT_NEW(arena, uint32_t, 3 * (size_t)cluster->switches.count);
@@ -250,10 +251,11 @@ static gputopo_status pick(struct picker *picker, struct gt_arena *arena,
     picker->tally = GT_NEW(arena, uint32_t, cluster->switches.count);
     if (!scratch || !picker->is_free || !picker->is_taken || !picker->pool || !picker->tally)
         return GPUTOPO_NO_MEMORY;
-    for (size_t i = 0; i < (free_nodes ? free_count : cluster->nodes.count); i++) {
-        uint32_t node = free_nodes ? free_nodes[i] : (uint32_t)i;
-        GT_TRY(gt_check_index("node", node, cluster->nodes.count));
+    for (uint32_t node = 0; is_all_free && node < cluster->nodes.count; node++)
         picker->is_free[node] = true;
+    for (size_t i = 0; i < free_count; i++) {
+        GT_TRY(gt_check_index("node", free_nodes[i], cluster->nodes.count));
+        picker->is_free[free_nodes[i]] = true;
     }
     GT_TRY(fill_pool(picker, count));
     take_by_switches(picker, take_domains(picker, count, scratch));
@@ -268,10 +270,13 @@ gputopo_status gputopo_cluster_select(const gputopo_cluster *cluster, const uint
     struct picker picker = {cluster};
     GT_REQUIRE(cluster);
     GT_REQUIRE(nodes);
-    GT_TRY(gt_check_flags(flags, 0));
+    GT_TRY(gt_check_flags(flags, GPUTOPO_SELECT_ALL_FREE));
+    if (free_count && (flags || !free_nodes))
+        return gt_fail(GPUTOPO_INVALID_ARGUMENT,
+                       "give either a list of free nodes or GPUTOPO_SELECT_ALL_FREE");
     if (!count)
         return gt_fail(GPUTOPO_INVALID_ARGUMENT, "the number of nodes to pick is 0");
-    gputopo_status status = pick(&picker, &arena, free_nodes, free_count, count);
+    gputopo_status status = pick(&picker, &arena, free_nodes, free_count, flags, count);
     for (uint32_t i = 0; status == GPUTOPO_OK && i < cluster->nodes.count; i++)
         if (picker.is_taken[cluster->node_order[i]])
             *nodes++ = cluster->node_order[i];

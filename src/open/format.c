@@ -17,7 +17,7 @@ static const struct {
 gputopo_status gt_read_any_format(struct gt_machine *machine, const char *text)
 {
     for (size_t i = 0; i < GT_COUNT(formats); i++)
-        if (formats[i].recognize && formats[i].recognize(text)) {
+        if (formats[i].recognize(text)) {
             machine->source = formats[i].name;
             return formats[i].read(machine, text);
         }

@@ -1,13 +1,8 @@
-/* Which NICs carry a job's traffic, and which one each accelerator takes. */
+/* Which NIC each accelerator takes. */
 #ifndef GT_PLACE_NICS_H
 #define GT_PLACE_NICS_H
 
 #include "topology/topology.h"
-
-/* Fills `nics` with the ports of the compute network, ascending, and gives their count. `reasons`
- * may be NULL; else it gets, by device index, static words such as "is down" for each port left out
- * and NULL for the others. Both arrays need room for every device. */
-uint32_t gt_nics_usable(const gputopo_topology *topology, uint32_t *nics, const char **reasons);
 
 /* Gives each of `accelerators` one of its nearest `nics` in `out`, with the load as even as can be,
  * or GPUTOPO_NONE if there are no NICs. An accelerator may be listed once per process that uses it.

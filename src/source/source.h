@@ -10,26 +10,25 @@
 bool gt_snapshot_recognize(const char *text);
 gputopo_status gt_snapshot_read(struct gt_machine *machine, const char *text);
 
-bool gt_hwloc_xml_recognize(const char *text) __attribute__((weak));
-gputopo_status gt_hwloc_xml_read(struct gt_machine *machine, const char *text)
-    __attribute__((weak));
+bool gt_hwloc_xml_recognize(const char *text);
+gputopo_status gt_hwloc_xml_read(struct gt_machine *machine, const char *text);
 
-bool gt_nccl_xml_recognize(const char *text) __attribute__((weak));
-gputopo_status gt_nccl_xml_read(struct gt_machine *machine, const char *text) __attribute__((weak));
+bool gt_nccl_xml_recognize(const char *text);
+gputopo_status gt_nccl_xml_read(struct gt_machine *machine, const char *text);
 
-bool gt_lspci_recognize(const char *text) __attribute__((weak));
-gputopo_status gt_lspci_read(struct gt_machine *machine, const char *text) __attribute__((weak));
+bool gt_lspci_recognize(const char *text);
+gputopo_status gt_lspci_read(struct gt_machine *machine, const char *text);
 
-bool gt_printout_recognize(const char *text) __attribute__((weak));
-gputopo_status gt_printout_read(struct gt_machine *machine, const char *text) __attribute__((weak));
+bool gt_printout_recognize(const char *text);
+gputopo_status gt_printout_read(struct gt_machine *machine, const char *text);
 
 /* This machine, or whatever hwloc's environment puts in its place. */
-gputopo_status gt_host_read(struct gt_machine *machine, bool with_drivers) __attribute__((weak));
+gputopo_status gt_host_read(struct gt_machine *machine, bool with_drivers);
 
 /* Add to a machine that already has its PCI picture. `root` is "" or a saved tree. A driver that is
  * missing or fails is no error. */
-gputopo_status gt_kfd_read(struct gt_machine *machine, const char *root) __attribute__((weak));
-gputopo_status gt_nvml_read(struct gt_machine *machine) __attribute__((weak));
-gputopo_status gt_dcmi_read(struct gt_machine *machine) __attribute__((weak));
+gputopo_status gt_kfd_read(struct gt_machine *machine, const char *root);
+gputopo_status gt_nvml_read(struct gt_machine *machine);
+gputopo_status gt_dcmi_read(struct gt_machine *machine);
 
 #endif

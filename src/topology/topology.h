@@ -134,6 +134,11 @@ bool gt_vertices_share_link(const struct gt_vertex *a, const struct gt_vertex *b
  * of the switch on an accelerator's own card. Gives that accelerator, or NULL. */
 const struct gt_vertex *gt_link_idles_with(const struct gt_vertex *vertex);
 
+/* Fills `nics` with the ports of the compute network, ascending, and gives their count. `reasons`
+ * may be NULL; else it gets, by device index, static words such as "is down" for each port left out
+ * and NULL for the others. Both arrays need room for every device. */
+uint32_t gt_nics_usable(const gputopo_topology *topology, uint32_t *nics, const char **reasons);
+
 /* What a cell such as "NV12", "HCCS_SW" or "SYS" means. A word that is none of ours is a fabric of
  * that name. The result's text and fabric may point to `text`. */
 struct gt_label gt_label_parse(const char *text);

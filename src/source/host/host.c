@@ -113,9 +113,8 @@ gputopo_status gt_host_read(struct gt_machine *machine, bool with_drivers)
     }
     machine->is_virtual = runs_under_hypervisor(root);
     GT_TRY(gt_sysfs_read_devices(machine, root));
-    if (gt_kfd_read)
-        GT_TRY(gt_kfd_read(machine, root));
-    if (machine->is_live && with_drivers && gt_nvml_read && gt_dcmi_read) {
+    GT_TRY(gt_kfd_read(machine, root));
+    if (machine->is_live && with_drivers) {
         GT_TRY(gt_nvml_read(machine));
         GT_TRY(gt_dcmi_read(machine));
     }

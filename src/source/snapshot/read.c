@@ -14,12 +14,6 @@ struct reader {
 
 typedef gputopo_status (*item_reader)(struct reader *reader, const cJSON *item);
 
-static const cJSON *member(const cJSON *object, const char *key)
-{
-    const cJSON *value = cJSON_GetObjectItemCaseSensitive(object, key);
-    return cJSON_IsNull(value) ? NULL : value;
-}
-
 static gputopo_status read_fields(struct reader *reader, const cJSON *object,
                                   const struct gt_json_field *fields, void *out)
 {
@@ -54,7 +48,7 @@ static gputopo_status read_core_run(struct reader *reader, const cJSON *item)
     struct gt_cpuset threads[GT_MAX_CORE_THREADS];
     uint32_t count = 0, next[GT_MAX_CORE_THREADS] = {0};
     GT_TRY(read_fields(reader, item, gt_snapshot_core_fields, &run));
-    const char *at = cJSON_GetStringValue(member(item, "cpus"));
+    const char *at = cJSON_GetStringValue(gt_json_member(item, "cpus"));
     if (!at)
         return gt_fail(GPUTOPO_BAD_INPUT,
                        "expected \"cpus\", a list per hardware thread such as \"0-15/32-47\"");
@@ -100,8 +94,8 @@ static gputopo_status add_vertex(struct gt_machine *machine, gputopo_vertex_kind
     case GPUTOPO_VERTEX_DEVICE:
         return gt_machine_add_device(machine, GPUTOPO_DEVICE_UNKNOWN, NULL, out);
     case GPUTOPO_VERTEX_FABRIC_SWITCH:
-        return gt_machine_add_fabric_switch(machine, cJSON_GetStringValue(member(item, "fabric")),
-                                            out);
+        return gt_machine_add_fabric_switch(
+            machine, cJSON_GetStringValue(gt_json_member(item, "fabric")), out);
     default:
         return gt_machine_add_bridge(machine, kind, NULL, out);
     }
@@ -125,7 +119,7 @@ static gputopo_status read_vertex(struct reader *reader, const cJSON *item)
     GT_TRY(read_fields(reader, item, reader->list->fields, vertex));
     if (kind == GPUTOPO_VERTEX_NUMA_NODE)
         return check_node(reader->machine, vertex);
-    const cJSON *pcie = member(item, "pcie");
+    const cJSON *pcie = gt_json_member(item, "pcie");
     gputopo_status status =
         pcie ? read_fields(reader, pcie, gt_snapshot_pcie_fields, &vertex->link) : GPUTOPO_OK;
     if (status != GPUTOPO_OK)
@@ -168,7 +162,7 @@ static gputopo_status index_labels(struct reader *reader)
 static gputopo_status resolve(const struct reader *reader, const cJSON *item, const char *key,
                               struct gt_vertex **out)
 {
-    const char *label = cJSON_GetStringValue(member(item, key));
+    const char *label = cJSON_GetStringValue(gt_json_member(item, key));
     if (!label)
         return gt_fail(GPUTOPO_BAD_INPUT, "%s: expected a label in quotes", key);
     struct gt_vertex **found = bsearch(label, reader->by_label, reader->label_count,
@@ -184,9 +178,9 @@ static gputopo_status place_vertex(struct reader *reader, const cJSON *item)
     struct gt_vertex *vertex = reader->machine->vertices.items[reader->next_vertex++];
     if (vertex->kind == GPUTOPO_VERTEX_NUMA_NODE || vertex->kind == GPUTOPO_VERTEX_FABRIC_SWITCH)
         return GPUTOPO_OK;
-    if (member(item, "parent"))
+    if (gt_json_member(item, "parent"))
         GT_TRY(resolve(reader, item, "parent", &vertex->parent));
-    if (vertex->kind == GPUTOPO_VERTEX_DEVICE && member(item, "near"))
+    if (vertex->kind == GPUTOPO_VERTEX_DEVICE && gt_json_member(item, "near"))
         GT_TRY(resolve(reader, item, "near", &vertex->device.numa));
     return GPUTOPO_OK;
 }
@@ -268,10 +262,10 @@ gputopo_status gt_snapshot_read(struct gt_machine *machine, const char *text)
     cJSON *root;
     gputopo_status status;
     GT_TRY(gt_json_parse(text, &root));
-    if (member(root, "nodes"))
+    if (gt_json_member(root, "nodes"))
         status =
             gt_fail(GPUTOPO_IS_CLUSTER, "this is a cluster file, and one machine is needed here");
-    else if (member(root, "paths"))
+    else if (gt_json_member(root, "paths"))
         status = gt_fail(GPUTOPO_BAD_INPUT,
                          "this is the output of `gputopo topo --fmt json`, which says too "
                          "little; save a machine with `gputopo export --as snapshot`");

@@ -1,5 +1,5 @@
 /* Telling the compute network from management and storage ports. */
-#include "place/nics.h"
+#include "topology/topology.h"
 
 enum grade {
     UNUSABLE,

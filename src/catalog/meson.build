@@ -1,0 +1,6 @@
+library_sources += files(
+  'api.c',
+  'lookup.c',
+  'match.c',
+  'override.c',
+)

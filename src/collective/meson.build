@@ -1,0 +1,11 @@
+library_sources += files(
+  'algorithms.c',
+  'cluster.c',
+  'communicator.c',
+  'constants.c',
+  'inside.c',
+  'mesh.c',
+  'outlet.c',
+  'predict.c',
+  'traffic.c',
+)

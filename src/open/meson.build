@@ -1,0 +1,5 @@
+library_sources += files(
+  'format.c',
+  'open.c',
+  'options.c',
+)

@@ -92,7 +92,7 @@ static void add_pair(struct gt_check *check, struct evidence *evidence, uint32_t
                          gt_check_words(check, "%s (control 0x%04x)",
                                         side->link.port.known
                                             ? gt_pci_address_format(side->link.port, port)
-                                            : gt_check_words(check, "above %.20s", side->label),
+                                            : gt_check_words(check, "at %.20s", side->label),
                                         side->link.acs_control));
     }
 }

@@ -99,13 +99,16 @@ static void check_training(struct gt_check *check, const struct gt_vertex *verte
                                                        now.generation <= HIGHEST_IDLE_GENERATION)))
         severity = GPUTOPO_SEVERITY_WARNING;
     char port[GT_PCI_ADDRESS_SIZE];
+    struct gt_cost cost = {gt_payload_rate(edge, rate), gt_payload_rate(edge, full)};
+    /* A NIC with one port can use no more than that carries. */
+    if (gt_check_marked_count(check) == 1 && vertex->resolved.port_rate > 0)
+        cost.expected = fmax(cost.now, fmin(cost.expected, vertex->resolved.port_rate));
     gt_check_report(
-        check, is_narrow ? &narrow : &slow, severity,
-        (struct gt_cost){gt_payload_rate(edge, rate), gt_payload_rate(edge, full)},
-        "The link from %s to port %s runs at %g GT/s x%u, where both ends allow %g GT/s x%u: "
+        check, is_narrow ? &narrow : &slow, severity, cost,
+        "The link from %s to %s%s runs at %g GT/s x%u, where both ends allow %g GT/s x%u: "
         "%.2f GB/s instead of %.2f for %s.",
-        gt_check_name(check, vertex),
-        vertex->link.port.known ? gt_pci_address_format(vertex->link.port, port) : "above it",
+        gt_check_name(check, vertex), vertex->link.port.known ? "port " : "the port above it",
+        vertex->link.port.known ? gt_pci_address_format(vertex->link.port, port) : "",
         gt_pcie_transfer_rate(now.generation), now.width, gt_pcie_transfer_rate(allowed.generation),
         allowed.width, rate / 1e9, full / 1e9, gt_check_marked_words(check));
 }

@@ -1,3 +1,4 @@
+#include <ctype.h>
 #include <limits.h>
 #include <string.h>
 #include <strings.h>
@@ -148,6 +149,16 @@ static void list_all(cJSON *root)
     cli_print("A figure with a ? is not confirmed by a source.\n");
 }
 
+/* "DGX A100" is dgx-a100. */
+static bool is_system_name(const char *system, const char *name)
+{
+    while (*name && *system == (*name == ' ' ? '-' : tolower((unsigned char)*name))) {
+        system++;
+        name++;
+    }
+    return !*system && !*name;
+}
+
 static void find_entry(cJSON *root, const char *name)
 {
     gputopo_device_spec device = {.size = sizeof device};
@@ -157,7 +168,7 @@ static void find_entry(cJSON *root, const char *name)
     for (uint32_t i = 0; i < gputopo_system_count(); i++) {
         const char *system;
         cli_check(gputopo_system_get(i, &system, NULL));
-        if (strcasecmp(system, name) == 0) {
+        if (is_system_name(system, name)) {
             system_json(root, i);
             return;
         }

@@ -132,7 +132,8 @@ static void print_findings(void)
         cli_print("%s %s: %s\n", gputopo_severity_name(finding.severity), finding.id,
                   finding.message);
         if (finding.expected_bandwidth > finding.bandwidth)
-            cli_print("  Cost: %.1f GB/s instead of %.1f.\n", finding.bandwidth / 1e9,
+            cli_print("  Cost: %.1f of %.1f GB/s.\n",
+                      (finding.expected_bandwidth - finding.bandwidth) / 1e9,
                       finding.expected_bandwidth / 1e9);
         if (i + 1 == count || strcmp(finding_at(i + 1).advice, finding.advice) != 0)
             cli_print("  To do: %s\n\n", finding.advice);

@@ -63,6 +63,20 @@ static bool keeps_model(const struct gt_device_row *was, const struct gt_device_
     return was == now || (was && matches > 1 && gt_device_row_fits(was, name));
 }
 
+static void note_replacement(struct gt_machine *machine, const struct gt_device_row *was,
+                             const struct gt_device_row *now)
+{
+    const char *old_fabric = fabric_of(machine, was->fabric_link),
+               *new_fabric = fabric_of(machine, now->fabric_link);
+    bool fits = !was->host_link == !now->host_link &&
+                (!old_fabric || !new_fabric || gt_equal_nocase(old_fabric, new_fabric));
+    gt_machine_note(machine, "%s stands in for the machine's own %s, wired the same way.%s",
+                    now->name, was->name,
+                    fits ? ""
+                         : " The two have different kinds of links, so no real machine is like "
+                           "this, and its rates mean little.");
+}
+
 static gputopo_status state_gpu_model(struct gt_machine *machine, const char *name)
 {
     uint32_t matches, kept = 0;
@@ -85,8 +99,10 @@ static gputopo_status state_gpu_model(struct gt_machine *machine, const char *na
         replaced[i] = was;
         if (!was)
             continue;
-        gt_machine_note(machine, "%s stands in for the machine's own %s, wired the same way.",
-                        now->name, was->name);
+        note_replacement(machine, was, now);
+        /* Beside a link to the CPU, PCIe is a stub that no other model would be given. */
+        if (was->host_link && !now->host_link)
+            vertex->link.port_limit = (struct gt_pcie_mode){0};
         vertex->link.limit = vertex->link.current = (struct gt_pcie_mode){0};
         vertex->link.seen_rate = 0;
     }

@@ -6,6 +6,7 @@ library_sources += files(
   'plan_cpus.c',
   'plan_devices.c',
   'plan_locality.c',
+  'plan_nics.c',
   'plan_self.c',
   'plan_variables.c',
   'process.c',

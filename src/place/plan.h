@@ -51,6 +51,16 @@ gputopo_status gt_plan_cpus(gputopo_plan *plan, const struct gt_job *job);
 gputopo_status gt_plan_locality(gputopo_plan *plan, const struct gt_job *job);
 gputopo_status gt_plan_variables(gputopo_plan *plan, const struct gt_job *job);
 
+struct gt_named {
+    GT_LIST(struct gt_slot) list; /* a token is there only where a UUID was given */
+};
+
+/* Adds the accelerators or NICs of a comma-separated list, which may be NULL. */
+gputopo_status gt_plan_read_names(gputopo_plan *plan, const char *list, bool wants_nics,
+                                  struct gt_named *named);
+
+void gt_add_once(uint32_t *items, uint32_t *count, uint32_t item);
+
 void gt_plan_note(gputopo_plan *plan, const char *format, ...) GT_PRINTF(2, 3);
 
 /* Checks a public call's handle and rank. */

@@ -1,15 +1,10 @@
-/* Which accelerators and NICs a job has, and which of them each rank takes. */
+/* Which accelerators a job has, and which of them each rank takes. */
 #include <string.h>
 
 #include "base/number.h"
-#include "place/nics.h"
 #include "place/plan.h"
 
-struct named {
-    GT_LIST(struct gt_slot) list; /* a token is there only where a UUID was given */
-};
-
-static gputopo_status add_named(gputopo_plan *plan, struct named *named, struct gt_slot slot,
+static gputopo_status add_named(gputopo_plan *plan, struct gt_named *named, struct gt_slot slot,
                                 bool wants_nics)
 {
     const struct gt_vertex *device = plan->topology->vertices[slot.device];
@@ -37,7 +32,7 @@ static bool parse_range(const char *name, uint32_t *first, uint32_t *last)
 }
 
 static gputopo_status read_name(gputopo_plan *plan, const char *name, bool wants_nics,
-                                struct named *named)
+                                struct gt_named *named)
 {
     struct gt_slot slot = {.partition = GPUTOPO_NONE};
     uint32_t first, last;
@@ -53,8 +48,8 @@ static gputopo_status read_name(gputopo_plan *plan, const char *name, bool wants
     return add_named(plan, named, slot, wants_nics);
 }
 
-static gputopo_status read_names(gputopo_plan *plan, const char *list, bool wants_nics,
-                                 struct named *named)
+gputopo_status gt_plan_read_names(gputopo_plan *plan, const char *list, bool wants_nics,
+                                  struct gt_named *named)
 {
     for (const char *name; (name = gt_list_next(&plan->arena, &list));) {
         gputopo_status status = read_name(plan, name, wants_nics, named);
@@ -129,8 +124,8 @@ static void note_choice(gputopo_plan *plan, const struct gt_job *job)
 
 static gputopo_status choose_slots(gputopo_plan *plan, const struct gt_job *job)
 {
-    struct named named = {0};
-    GT_TRY(read_names(plan, job->request.device_list, false, &named));
+    struct gt_named named = {0};
+    GT_TRY(gt_plan_read_names(plan, job->request.device_list, false, &named));
     GT_TRY(gt_visible_read(&plan->arena, plan->topology, job->request.environment,
                            named.list.count ? named.list.items[0].device : GPUTOPO_NONE,
                            &plan->visible));
@@ -148,7 +143,7 @@ static gputopo_status choose_slots(gputopo_plan *plan, const struct gt_job *job)
     return GPUTOPO_OK;
 }
 
-static void add_once(uint32_t *items, uint32_t *count, uint32_t item)
+void gt_add_once(uint32_t *items, uint32_t *count, uint32_t item)
 {
     for (uint32_t i = 0; i < *count; i++)
         if (items[i] == item)
@@ -170,7 +165,7 @@ static gputopo_status give_slots(gputopo_plan *plan, uint32_t index, bool takes_
     if (!devices)
         return GPUTOPO_NO_MEMORY;
     for (uint32_t i = 0; i < rank->slot_count; i++)
-        add_once(devices, &rank->info.device_count, rank->slots[i].device);
+        gt_add_once(devices, &rank->info.device_count, rank->slots[i].device);
     rank->info.devices = devices;
     return GPUTOPO_OK;
 }
@@ -193,73 +188,5 @@ gputopo_status gt_plan_devices(gputopo_plan *plan, const struct gt_job *job)
         return GPUTOPO_NO_MEMORY;
     for (uint32_t i = 0; i < plan->rank_count; i++)
         GT_TRY(give_slots(plan, i, job->launch.has_own_devices));
-    return GPUTOPO_OK;
-}
-
-void gt_put_nic_name(struct gt_text *text, const struct gt_vertex *nic)
-{
-    const struct gt_device *device = &nic->device;
-    gt_text_puts(text, device->name             ? device->name
-                       : device->interface_name ? device->interface_name
-                                                : nic->label);
-    if (device->name && device->port > 1)
-        gt_text_printf(text, ":%u", device->port);
-}
-
-static gputopo_status choose_nics(gputopo_plan *plan, const char *list, uint32_t *nics,
-                                  uint32_t *count)
-{
-    const gputopo_topology *topology = plan->topology;
-    const char **reasons = GT_NEW(&plan->arena, const char *, topology->device_count);
-    struct named named = {0};
-    if (!reasons)
-        return GPUTOPO_NO_MEMORY;
-    GT_TRY(read_names(plan, list, true, &named));
-    *count = list ? named.list.count : gt_nics_usable(topology, nics, reasons);
-    for (uint32_t i = 0; i < named.list.count; i++) {
-        nics[i] = named.list.items[i].device;
-        if (topology->vertices[nics[i]]->device.is_up == GPUTOPO_ANSWER_NO)
-            reasons[nics[i]] = "is down";
-    }
-    for (uint32_t i = topology->accelerator_count; i < topology->device_count; i++) {
-        struct gt_text text = {0};
-        char *name;
-        if (!reasons[i])
-            continue;
-        gt_put_nic_name(&text, topology->vertices[i]);
-        GT_TRY(gt_text_finish(&text, &name));
-        gt_plan_note(plan, "%s %s, %s.", name, reasons[i],
-                     list ? "but is on the job's list" : "so no rank gets it");
-        gputopo_text_free(name);
-    }
-    return GPUTOPO_OK;
-}
-
-gputopo_status gt_plan_nics(gputopo_plan *plan, const struct gt_job *job)
-{
-    uint32_t nics[GT_MAX_DEVICES], nic_count = 0, seat_count = 0;
-    if (plan->slot_count)
-        GT_TRY(choose_nics(plan, job->request.nic_list, nics, &nic_count));
-    if (!nic_count)
-        return GPUTOPO_OK;
-    /* The other ranks' accelerators are not known where each has its own list. */
-    uint32_t known = job->launch.has_own_devices ? 1 : plan->rank_count;
-    uint32_t *seats = GT_NEW(&plan->arena, uint32_t, plan->slot_count + known);
-    uint32_t *taken = GT_NEW(&plan->arena, uint32_t, plan->slot_count + known);
-    if (!seats || !taken)
-        return GPUTOPO_NO_MEMORY;
-    for (uint32_t rank = 0; rank < known; rank++)
-        for (uint32_t i = 0; i < plan->ranks[rank].info.device_count; i++)
-            seats[seat_count++] = plan->ranks[rank].info.devices[i];
-    GT_TRY(gt_nics_assign(plan->topology, seats, seat_count, nics, nic_count, taken));
-    for (uint32_t rank = 0; rank < known; rank++) {
-        gputopo_rank_info *info = &plan->ranks[rank].info;
-        for (uint32_t i = 0; i < info->device_count; i++)
-            add_once(taken, &info->nic_count, taken[i]);
-        info->nics = taken;
-        taken += info->device_count;
-    }
-    for (uint32_t rank = known; rank < plan->rank_count; rank++)
-        plan->ranks[rank].info = plan->ranks[0].info;
     return GPUTOPO_OK;
 }

@@ -14,6 +14,7 @@ library_sources += files(
   'hwloc/devices.c',
   'hwloc/fabrics.c',
   'hwloc/xml.c',
+  'hwloc/xml_tag.c',
   'hwloc/xml_text.c',
   'lspci/heading.c',
   'lspci/parse.c',

@@ -83,6 +83,11 @@ static gputopo_status gather_cpus(gputopo_topology *topology)
     topology->allowed_cpu_list = gt_cpuset_list(&machine->arena, machine->allowed_cpus);
     topology->package_count = count_packages(topology);
     topology->cpu = gt_catalog_cpu(machine->cpu_model);
+    if (machine->cpu_model && !topology->cpu && topology->accelerator_count)
+        gt_machine_passing_note(
+            machine,
+            "The catalog has no family for the CPU \"%s\", so defaults stand for its limits.",
+            machine->cpu_model);
     return GPUTOPO_OK;
 }
 

@@ -395,3 +395,19 @@ def test_the_table_marks_remote_ranks_and_shows_what_is_opted_into(gputopo):
         "   1  GPU4          mlx5_4  2-3      0  remote",
         "      UCX_NET_DEVICES=mlx5_4:1",
     ]
+
+
+def test_an_accelerator_gets_every_nic_of_its_own_switch(bind):
+    switches = {"S0": "HB0", "S1": "HB1"}
+    devices = [gpu(switch) for switch in switches]
+    devices += [nic(f"{switch}n{i}", switch) for switch in switches for i in range(4)]
+    devices += [nic(f"tcp{i}", "HB0", network="ethernet") for i in range(3)]
+    source = machine(devices, switches=switches)
+    plan = bind(source)
+    assert [sorted(rank["nics"]) for rank in plan["ranks"]] == [
+        [f"{s}n{i}" for i in range(4)] for s in switches
+    ]
+    assert "tcp0 has no RDMA, so no rank gets it; the same goes for tcp1, tcp2." in plan["notes"]
+    shared = [rank["nics"] for rank in bind(source, "--ranks", 4)["ranks"]]
+    assert [len(nics) for nics in shared] == [2] * 4
+    assert len({name for nics in shared for name in nics}) == 8

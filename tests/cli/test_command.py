@@ -144,7 +144,7 @@ def test_catalog_entries(gputopo):
     assert "3?" in gputopo.text("catalog", "V100 SXM2")
     assert gputopo.json("catalog", "SXM2")["gb_per_s"] == 150
     assert gputopo.json("catalog", "NVLink1")["device_gb_per_s"] == 80
-    assert "DGX-2" in gputopo.json("catalog", "dgx-2")["description"]
+    assert "DGX-2" in gputopo.json("catalog", "DGX 2")["description"]
     listing = gputopo.text("catalog")
     for entries in (gputopo.json("catalog")[key] for key in ("devices", "links", "systems")):
         assert entries

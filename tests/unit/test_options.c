@@ -37,6 +37,17 @@ static void another_gpu_model_brings_its_links(void **state)
     }
 }
 
+static void a_what_if_that_cannot_exist_says_so(void **state)
+{
+    (void)state;
+    gputopo_topology *topology =
+        open_with("gh200-4", (gputopo_options){.gpu_model = "H100", .cpu_model = "Z80"});
+    assert_true(has_note(topology, "no real machine"));
+    assert_true(has_note(topology, "CPU \"Z80\""));
+    assert_int_equal(slowest_edge(topology, 0, 4).pcie_width, 16);
+    gputopo_close(topology);
+}
+
 static void a_loose_name_keeps_the_model_that_it_fits(void **state)
 {
     (void)state;
@@ -109,6 +120,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(another_gpu_model_brings_its_links),
+        cmocka_unit_test(a_what_if_that_cannot_exist_says_so),
         cmocka_unit_test(a_loose_name_keeps_the_model_that_it_fits),
         cmocka_unit_test(a_slower_gpu_keeps_its_own_pcie_limit),
         cmocka_unit_test(an_idle_gpu_is_rated_as_under_load_but_a_slow_bridge_is_not),

@@ -22,6 +22,7 @@ foreach name : [
   'test_printout_round_trip',
   'test_select',
   'test_snapshot',
+  'test_struct_sizes',
 ]
   program = executable(
     name,

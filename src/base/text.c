@@ -121,7 +121,12 @@ uint32_t gt_line_number(const char *text, const char *at)
 
 bool gt_starts_with(const char *string, const char *prefix)
 {
-    return strncmp(string, prefix, strlen(prefix)) == 0;
+    /* Most calls end at the first byte, where strlen and strncmp would cost ten times as much. */
+    while (*prefix && *string == *prefix) {
+        string++;
+        prefix++;
+    }
+    return !*prefix;
 }
 
 bool gt_starts_with_nocase(const char *string, const char *prefix)

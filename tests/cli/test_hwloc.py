@@ -122,6 +122,16 @@ def test_hwloc_xmlfile_redirects_with_a_note(gputopo, tmp_path):
         ("</object>", "<a>" * 30000, "nests"),
         ('"PU" gp_index', '"PU" os_index="4000000000" gp_index', "os_index"),
         (" complete_cpuset=", " other=", "complete_cpuset"),
+        (' cpuset="0x00000005"', ' cpuset=",1"', "not a mask"),
+        (' cpuset="0x00000005"', ' cpuset=""', "not a mask"),
+        (' cpuset="0x00000005"', ' cpuset="0x1,"', "not hexadecimal"),
+        (' cpuset="0x00000005"', f' cpuset="0x1{"," * 300}0x0"', "8192 CPUs"),
+        ('"Core"', '"L3Cache" cache_size="1" type="NUMANode"', "two types"),
+        ('"PU" ', '"pu" ', "not known"),
+        ('"Core"', '"Cache" depth="3"', "format 1"),
+        ('"Core" ', '"Core" Name="a" ', 'name="value"'),
+        ('"PCIDev" ', '"PCIDev" nodeset="0x1" ', "has a set"),
+        ('<info name="Port1', '<info unit="" name="Port1', "more than a name"),
         ('"Machine"', '"Core"', "not a Machine"),
         ('"PCIDev"', '"Toaster"', "Toaster"),
         ('"Core"', '"L3Cache"', "hwloc cannot load"),
@@ -159,3 +169,14 @@ def test_shared_caches_order_the_cores(gputopo):
     text = with_caches(HwlocXml(), ([0, 2], ""), ([1, 3], ""))
     cores = gputopo.json("export", "-i", "-", stdin=text)["cores"]
     assert [run["cpus"] for run in cores] == ["0,2", "1,3"]
+
+
+def test_node_sets_under_an_object_without_them_are_refused(gputopo):
+    xml = HwlocXml(1).document("")
+    xml = xml.replace(' nodeset="0x00000003" complete_nodeset="0x00000003"', "")
+    assert "its parent has none" in gputopo.refusal("-i", "-", stdin=xml)
+
+
+def test_an_odd_entity_does_not_hide_the_rest_of_a_tag(topo):
+    clean = three_gpus(HwlocXml())
+    assert topo(clean.replace('"Package" ', '"Package" name="it&apos;s" ')) == topo(clean)

@@ -4,8 +4,6 @@
 #include <stdalign.h>
 #include <string.h>
 
-#include <gputopo/check.h>
-#include <gputopo/select.h>
 
 enum {
     ROOM = 512,

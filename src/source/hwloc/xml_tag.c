@@ -7,6 +7,8 @@
 #include "base/text.h"
 
 enum {
+    /* libxml compares each with all the earlier ones. */
+    MAX_ATTRIBUTES = 24,
     SET_WORD_BITS = 32,
     HAS_CPUS = 1,
     HAS_COMPLETE_CPUS = 2,
@@ -19,6 +21,7 @@ enum {
 struct attribute {
     const char *name;
     const char *value;
+    uint32_t count; /* of the tag's attributes so far */
 };
 
 #define NAME_IS(attribute, word) \
@@ -42,13 +45,16 @@ static void replace_odd_entities(char *value, const char *end)
 /* False at the end of the tag, or at what is no attribute. */
 static bool next_attribute(char **cursor, struct attribute *out)
 {
-    char *at = *cursor, *end;
+    char *at = *cursor;
     while (*at == ' ')
         at++;
     out->name = *cursor = at;
     while ((*at >= 'a' && *at <= 'z') || *at == '_')
         at++;
-    if (at[0] != '=' || at[1] != '"' || !(end = strchr(at + 2, '"')))
+    if (at[0] != '=' || at[1] != '"' || ++out->count > MAX_ATTRIBUTES)
+        return false;
+    char *end = strchr(at + 2, '"');
+    if (!end)
         return false;
     out->value = at + 2;
     replace_odd_entities(at + 2, end);
@@ -56,8 +62,11 @@ static bool next_attribute(char **cursor, struct attribute *out)
     return true;
 }
 
-static gputopo_status check_end(const char *at)
+static gputopo_status check_end(const char *at, struct attribute last)
 {
+    if (last.count > MAX_ATTRIBUTES)
+        return gt_fail(GPUTOPO_OVER_LIMIT, "a tag has more than the limit of %d attributes",
+                       MAX_ATTRIBUTES);
     if (at[*at == '/'] == '>')
         return GPUTOPO_OK;
     return gt_fail(GPUTOPO_BAD_INPUT, "expected name=\"value\" at %.30s", at);
@@ -162,12 +171,13 @@ static gputopo_status check_sets(const struct object *object, uint32_t format)
 
 gputopo_status gt_hwloc_check_object(char *attributes, uint32_t format, enum gt_hwloc_class *kind)
 {
-    struct attribute attribute;
+    struct attribute attribute = {0};
     struct object object = {0};
     if (!next_attribute(&attributes, &attribute) || !NAME_IS(attribute, "type"))
         return gt_fail(GPUTOPO_BAD_INPUT, "an object does not start with its type");
     const char *name = attribute.value;
-    if (!(object.type = find_type(name)))
+    object.type = find_type(name);
+    if (!object.type)
         return gt_fail(GPUTOPO_BAD_INPUT, "the object type \"%.*s\" is not known",
                        (int)strcspn(name, "\""), name);
     if (*kind == GT_HWLOC_TOP && !gt_starts_with(name, "Machine") &&
@@ -175,31 +185,34 @@ gputopo_status gt_hwloc_check_object(char *attributes, uint32_t format, enum gt_
         return gt_fail(GPUTOPO_BAD_INPUT, "the first object is not a Machine");
     while (next_attribute(&attributes, &attribute))
         GT_TRY(take_attribute(&object, attribute));
-    GT_TRY(check_end(attributes));
+    GT_TRY(check_end(attributes, attribute));
     GT_TRY(check_sets(&object, format));
     if (object.type->needs_index && !object.has_index)
         return gt_fail(GPUTOPO_BAD_INPUT, "a CPU or NUMA node has no os_index");
     if (gt_starts_with(name, "Cache") && (format > 1 || !object.has_depth))
         return gt_fail(GPUTOPO_BAD_INPUT, "a Cache needs format 1, and a depth from 1 to 5");
-    *kind = object.type->kind;
+    if (*kind == GT_HWLOC_CPUS_WITHOUT_NODES && object.sets & HAS_NODES)
+        return gt_fail(GPUTOPO_BAD_INPUT, "an object has a nodeset, and its parent has none");
+    *kind = object.sets == (HAS_CPUS | HAS_COMPLETE_CPUS) ? GT_HWLOC_CPUS_WITHOUT_NODES
+                                                          : object.type->kind;
     return GPUTOPO_OK;
 }
 
 gputopo_status gt_hwloc_check_info(char *attributes)
 {
-    struct attribute attribute;
+    struct attribute attribute = {0};
     while (next_attribute(&attributes, &attribute))
         if (!NAME_IS(attribute, "name") && !NAME_IS(attribute, "value"))
             return gt_fail(GPUTOPO_BAD_INPUT, "an info has more than a name and a value");
-    return check_end(attributes);
+    return check_end(attributes, attribute);
 }
 
 gputopo_status gt_hwloc_check_matrix(char *attributes)
 {
-    struct attribute attribute;
+    struct attribute attribute = {0};
     while (next_attribute(&attributes, &attribute))
         if (NAME_IS(attribute, "nbobjs") && !is_below(attribute.value, GT_MAX_DEVICES + 1))
             return gt_fail(GPUTOPO_OVER_LIMIT, "a matrix has more than the limit of %d objects",
                            GT_MAX_DEVICES);
-    return check_end(attributes);
+    return check_end(attributes, attribute);
 }

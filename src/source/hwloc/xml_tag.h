@@ -5,10 +5,10 @@
 
 #include "base/error.h"
 
-/* What an object may hold, and what may hold it. */
 enum gt_hwloc_class {
     GT_HWLOC_TOP, /* <topology> */
     GT_HWLOC_CPUS,
+    GT_HWLOC_CPUS_WITHOUT_NODES, /* format 1 only */
     GT_HWLOC_MEMORY,
     GT_HWLOC_DEVICE,
     GT_HWLOC_MISC
@@ -19,6 +19,6 @@ enum gt_hwloc_class {
 /* *kind is that of the parent going in, and the object's own coming out. */
 gputopo_status gt_hwloc_check_object(char *attributes, uint32_t format, enum gt_hwloc_class *kind);
 gputopo_status gt_hwloc_check_info(char *attributes);
-gputopo_status gt_hwloc_check_matrix(char *attributes);
+gputopo_status gt_hwloc_check_matrix(char *attributes); /* or one of its parts */
 
 #endif

@@ -9,7 +9,7 @@
 
 enum {
     NEWEST_FORMAT = 3,
-    MAX_OBJECTS = 1 << 17,
+    MAX_ELEMENTS = 1 << 17, /* of those that reach hwloc */
     /* hwloc walks all the earlier ones to add a child, and all objects to find a matrix's. */
     MAX_CHILDREN = GT_MAX_CPUS,
     MAX_MATRICES = 16
@@ -43,7 +43,7 @@ struct pass {
     struct open_tag open[GT_MAX_NESTING];
     uint32_t depth;
     uint32_t format;
-    uint32_t objects;
+    uint32_t elements;
     uint32_t matrices;
     bool keeps_caches;
     bool needs_caches;
@@ -139,7 +139,6 @@ static gputopo_status check_element(struct pass *pass, char *attributes, struct 
 {
     switch (open->element) {
     case OBJECT:
-        GT_TRY(count(&pass->objects, MAX_OBJECTS, "objects"));
         return gt_hwloc_check_object(attributes, pass->format, &open->kind);
     case INFO:
         return gt_hwloc_check_info(attributes);
@@ -147,7 +146,7 @@ static gputopo_status check_element(struct pass *pass, char *attributes, struct 
         GT_TRY(count(&pass->matrices, MAX_MATRICES, "bandwidth matrices"));
         return gt_hwloc_check_matrix(attributes);
     default:
-        return GPUTOPO_OK;
+        return gt_hwloc_check_matrix(attributes);
     }
 }
 
@@ -157,13 +156,14 @@ static gputopo_status put_element(struct pass *pass, struct span tag, struct ope
     open->element = element_of(pass, open->name, tag);
     open->kind = parent->kind;
     if (open->element >= TOPOLOGY) {
+        GT_TRY(count(&pass->elements, MAX_ELEMENTS, "elements"));
         char *copy = put_tag(pass, tag);
         GT_TRY(copy ? check_element(pass, copy + 1 + open->name.length, open) : gt_no_memory());
     }
     if (open->element != OBJECT && open->element != UNWRAPPED)
         return GPUTOPO_OK;
     /* A shared cache orders its cores, and memory or devices can be local to a cache. */
-    if (parent->element == UNWRAPPED && (parent->children || open->kind != GT_HWLOC_CPUS))
+    if (parent->element == UNWRAPPED && (parent->children || open->kind >= GT_HWLOC_MEMORY))
         pass->needs_caches = true;
     return count(&parent->children, MAX_CHILDREN, "objects directly in one");
 }

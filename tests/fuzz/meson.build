@@ -1,0 +1,6 @@
+executable(
+  'fuzz',
+  'fuzz.c',
+  dependencies: jobs_dep,
+  link_args: '-fsanitize=fuzzer',
+)

@@ -1,0 +1,48 @@
+/* The libFuzzer target for the reader that --reader=NAME picks. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "readers.h"
+
+int LLVMFuzzerInitialize(const int *argc, char ***argv);
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static const struct reader *reader;
+static int file;
+static char path[32];
+
+int LLVMFuzzerInitialize(const int *argc, char ***argv)
+{
+    static const char option[] = "--reader=";
+    const char *name = "";
+    for (int i = 1; i < *argc; i++)
+        if (strncmp((*argv)[i], option, strlen(option)) == 0)
+            name = (*argv)[i] + strlen(option);
+    for (reader = readers; reader->name && strcmp(reader->name, name) != 0;)
+        reader++;
+    if (!reader->name) {
+        (void)fprintf(stderr, "give %sNAME, where NAME is a folder of %s\n", option, SAMPLES);
+        exit(2);
+    }
+    file = memfd_create("input", 0);
+    EXPECT(file >= 0);
+    (void)snprintf(path, sizeof path, "/proc/self/fd/%d", file);
+    open_shared_machines();
+    return 0;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    char *text = calloc(size + 1, 1);
+    EXPECT(text);
+    memcpy(text, data, size);
+    if (!reader->mark || strstr(text, reader->mark)) {
+        EXPECT(ftruncate(file, 0) == 0 && pwrite(file, data, size, 0) == (ssize_t)size);
+        reader->read(&(struct run){0}, &(struct input){path, text, size});
+    }
+    free(text);
+    return 0;
+}

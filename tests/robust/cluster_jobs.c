@@ -1,0 +1,117 @@
+#include <string.h>
+
+#include "jobs.h"
+
+enum {
+    ROOM = 64
+};
+
+void do_cluster_pair_queries(struct run *run, const gputopo_cluster *cluster, uint32_t a,
+                             uint32_t b)
+{
+    gputopo_path path;
+    const char *label;
+    uint32_t hops, switches[ROOM];
+    size_t count = ROOM;
+    double rate;
+    SUCCEEDS(run, gputopo_cluster_path_type(cluster, a, b, &path));
+    if (SUCCEEDS(run, gputopo_cluster_path_label(cluster, a, b, &label)))
+        record_string(run, label);
+    if (SUCCEEDS(run, gputopo_cluster_hop_count(cluster, a, b, &hops)))
+        record_figure(run, hops);
+    if (SUCCEEDS(run, gputopo_cluster_bandwidth(cluster, a, b, 0, &rate)))
+        record_figure(run, rate);
+    SUCCEEDS(run, gputopo_cluster_route(cluster, a, b, switches, &count));
+}
+
+static void describe_parts(struct run *run, const gputopo_cluster *cluster,
+                           const gputopo_cluster_info *info)
+{
+    gputopo_node_type_info type = {.size = sizeof type};
+    gputopo_node_info node = {.size = sizeof node};
+    gputopo_switch_info network_switch = {.size = sizeof network_switch};
+    const char *note;
+    uint32_t found;
+    FEW (i, info->type_count) {
+        EXPECT(SUCCEEDS(run, gputopo_cluster_type_get(cluster, i, &type)));
+        record_string(run, type.difference);
+        record_figure(run, type.injection_bandwidth);
+    }
+    FEW (i, info->node_count) {
+        size_t count = 1;
+        EXPECT(SUCCEEDS(run, gputopo_cluster_node_get(cluster, i, &node)));
+        EXPECT(SUCCEEDS(run, gputopo_cluster_find_nodes(cluster, node.name, &found, &count)));
+        EXPECT(found == i);
+    }
+    FEW (i, info->switch_count) {
+        EXPECT(SUCCEEDS(run, gputopo_cluster_switch_get(cluster, i, &network_switch)));
+        record_figure(run, network_switch.uplink_bandwidth);
+    }
+    FEW (i, info->note_count) {
+        EXPECT(SUCCEEDS(run, gputopo_cluster_note_get(cluster, i, &note)));
+        record_string(run, note);
+    }
+}
+
+static void query_devices(struct run *run, const gputopo_cluster *cluster, uint32_t count)
+{
+    gputopo_cluster_device_info device = {.size = sizeof device};
+    uint32_t found;
+    FEW (a, count) {
+        EXPECT(SUCCEEDS(run, gputopo_cluster_device_get(cluster, a, &device)));
+        record_figure(run, device.nic_bandwidth);
+        SUCCEEDS(run, gputopo_cluster_find_device(cluster, device.uuid ? device.uuid : "n1/GPU0",
+                                                  &found));
+        FEW (b, count)
+            do_cluster_pair_queries(run, cluster, a, b);
+    }
+}
+
+/* A host list must name again the nodes that it was made from. */
+static void select_half(struct run *run, const gputopo_cluster *cluster, uint32_t node_count)
+{
+    uint32_t nodes[ROOM], found[ROOM], wanted = node_count < ROOM ? node_count / 2 + 1 : ROOM;
+    size_t count = ROOM;
+    char *list;
+    if (!SUCCEEDS(run, gputopo_cluster_select(cluster, NULL, 0, wanted, 0, nodes)))
+        return;
+    EXPECT(SUCCEEDS(run, gputopo_cluster_host_list(cluster, nodes, wanted, &list)));
+    EXPECT(SUCCEEDS(run, gputopo_cluster_find_nodes(cluster, list, found, &count)));
+    EXPECT(count == wanted && memcmp(nodes, found, count * sizeof *nodes) == 0);
+    record_text(run, list);
+}
+
+static void save_and_reopen(struct run *run, const gputopo_cluster *cluster,
+                            const gputopo_cluster_info *info)
+{
+    gputopo_cluster_info second = {.size = sizeof second};
+    gputopo_cluster *reopened;
+    char *file;
+    EXPECT(SUCCEEDS(run, gputopo_export_cluster(cluster, 0, &file)));
+    EXPECT(
+        record_status(run, gputopo_cluster_open_buffer(file, strlen(file), NULL, NULL, &reopened)));
+    EXPECT(SUCCEEDS(run, gputopo_cluster_get(reopened, &second)));
+    EXPECT(second.device_count == info->device_count && second.domain_count == info->domain_count);
+    record_text(run, file);
+    gputopo_cluster_close(reopened);
+}
+
+void do_cluster_jobs(struct run *run, const gputopo_cluster *cluster)
+{
+    gputopo_cluster_info info = {.size = sizeof info};
+    gputopo_communicator *communicator;
+    char *text;
+    EXPECT(SUCCEEDS(run, gputopo_cluster_get(cluster, &info)));
+    record_figure(run, info.bisection_bandwidth);
+    describe_parts(run, cluster, &info);
+    query_devices(run, cluster, info.device_count);
+    select_half(run, cluster, info.node_count);
+    save_and_reopen(run, cluster, &info);
+    for (gputopo_drawing format = GPUTOPO_DRAWING_TREE; format <= GPUTOPO_DRAWING_DOT; format++)
+        if (SUCCEEDS(run, gputopo_cluster_draw(cluster, format, 0, &text)))
+            record_text(run, text);
+    if (SUCCEEDS(run, gputopo_communicator_open_cluster(cluster, NULL, 0, 0, &communicator))) {
+        do_collectives(run, communicator);
+        gputopo_communicator_close(communicator);
+    }
+}

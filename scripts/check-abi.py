@@ -40,7 +40,7 @@ def header_text(headers: Path) -> str:
 
 def constants_in(text: str) -> dict[str, str]:
     found = re.findall(r"\b(GPUTOPO_\w+) = ([^,}]+)", text)
-    found += re.findall(r"#define (GPUTOPO_(?!API)\w+) +(.+)", text)
+    found += re.findall(r"#define (GPUTOPO_(?!API|VERSION_MINOR)\w+) +(.+)", text)
     return {name: value.strip() for name, value in found}
 
 

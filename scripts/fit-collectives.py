@@ -128,12 +128,17 @@ def link_model(build: Path, constants: list[Constant]) -> c.CDLL:
     ]
     with tempfile.TemporaryDirectory() as scratch:
         source, library = Path(scratch, "model.c"), Path(scratch, "model.so")
-        embed = [sys.executable, ROOT / "scripts/embed-data.py", "tables", "collective/constants.h"]
+        embed = [
+            sys.executable,
+            f"{ROOT}/scripts/embed-data.py",
+            "tables",
+            "collective/constants.h",
+        ]
         subprocess.run([*embed, source, DATA], check=True)
         source.write_text(f"{source.read_text()}double *constants[] = {{{pointers}}};{SWEEP_IN_C}")
         flags = ["-shared", "-fPIC", "-w", "-Dconst=", f"-I{ROOT}/include", f"-I{ROOT}/src"]
-        archive = ["-Wl,--whole-archive", build / "src/libgputopo.a", "-Wl,--no-whole-archive"]
-        inputs = ["-Wl,--allow-multiple-definition", source, *archive, *libraries, "-lm"]
+        archive = ["-Wl,--whole-archive", f"{build}/src/libgputopo.a", "-Wl,--no-whole-archive"]
+        inputs = ["-Wl,--allow-multiple-definition", str(source), *archive, *libraries, "-lm"]
         subprocess.run(["cc", *flags, *inputs, "-o", library], check=True)
         model = c.CDLL(str(library))
     model.open_cluster.restype = c.c_void_p

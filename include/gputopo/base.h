@@ -2,18 +2,23 @@
  *
  * Errors     A call that can fail returns a gputopo_status and gives its results through
  *            pointers. A NULL pointer, an index out of range or an unknown flag bit gives
- *            GPUTOPO_INVALID_ARGUMENT; each call names only its other errors.
+ *            GPUTOPO_INVALID_ARGUMENT; each call names only its other errors. errno
+ *            is not kept: the message has the system's words.
  * Units      Bytes, bytes per second in one direction, and seconds.
  * Ownership  A `const char *` result belongs to the handle it came from and lives until that is
  *            closed. A `char *` result is the caller's: release it with gputopo_text_free().
  * Threads    Handles are read-only once open, so any number of threads may use one at a time.
  *            Only closing must wait for the others. A call that differs says so.
  * Structs    Each starts with `size`. Zero the struct and set `size` to its sizeof before passing
- *            it, in or out. An unknown string is NULL, an unknown index or id GPUTOPO_NONE, and an
- *            unknown rate, count or size 0.
- * Arrays     An array result comes with a `size_t *` count: the capacity going in, the length
- *            needed coming out. A short array gives GPUTOPO_TOO_SMALL and is left untouched; pass
- *            NULL with a capacity of 0 to ask for the length.
+ *            it, in or out. If the library is older than your headers, it lowers a result's `size`
+ *            to what it filled, and zeroes the rest. Unless a member says otherwise, an unknown
+ *            string is NULL, an unknown index or OS number GPUTOPO_NONE, and an unknown rate, count
+ *            or size 0. A member called `reserved` is padding, and always 0.
+ * Rates      A `rate` is a link's nominal one. A `bandwidth` is what data gets, modeled or
+ * measured, unless it says "nominal". Arrays     An array result comes with a `size_t *` count: the
+ * capacity going in, the length needed coming out. A short array gives GPUTOPO_TOO_SMALL and is
+ * left untouched; pass NULL with a capacity of 0 to ask for the length, which gives GPUTOPO_OK if
+ * that is 0.
  *
  * The library never prints, exits, aborts, forks, changes the environment or follows the locale.
  */
@@ -32,6 +37,10 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+/* The release of these headers. gputopo_version() gives that of the library. */
+#define GPUTOPO_VERSION_MAJOR 1
+#define GPUTOPO_VERSION_MINOR 0
 
 /* An index or id that is unknown or does not apply. */
 #define GPUTOPO_NONE UINT32_MAX

@@ -54,10 +54,11 @@ typedef struct gputopo_rank_info {
     uint32_t reserved;
 } gputopo_rank_info;
 
-/* Plans a job. The result depends on the arguments alone, so each rank can work it out by itself.
- * `request` may be NULL. GPUTOPO_IMPOSSIBLE for no CPUs, a device that the job cannot use or an
- * unmet strict flag; GPUTOPO_NOT_FOUND or GPUTOPO_BAD_INPUT for a bad list; GPUTOPO_UNSUPPORTED for
- * narrowing a vendor that has no such variable; GPUTOPO_OVER_LIMIT; GPUTOPO_NO_MEMORY. */
+/* Plans a job. The result depends on the topology and the request alone, so each rank can work it
+ * out by itself. `request` may be NULL. GPUTOPO_IMPOSSIBLE for no CPUs, a device that the job
+ * cannot use or an unmet strict flag; GPUTOPO_NOT_FOUND or GPUTOPO_BAD_INPUT for a bad list;
+ * GPUTOPO_UNSUPPORTED for narrowing a vendor that has no such variable; GPUTOPO_OVER_LIMIT;
+ * GPUTOPO_NO_MEMORY. */
 GPUTOPO_API gputopo_status gputopo_plan_open(const gputopo_topology *topology,
                                              const gputopo_plan_request *request,
                                              gputopo_plan **out);
@@ -82,6 +83,11 @@ GPUTOPO_API gputopo_status gputopo_plan_rank_get(const gputopo_plan *plan, uint3
                                                  gputopo_rank_info *out);
 GPUTOPO_API gputopo_status gputopo_plan_note_get(const gputopo_plan *plan, uint32_t index,
                                                  const char **out);
+
+/* A rank's CPUs in the form of gputopo_affinity_mask(), for a launcher that binds its children.
+ * GPUTOPO_TOO_SMALL. */
+GPUTOPO_API gputopo_status gputopo_plan_rank_mask(const gputopo_plan *plan, uint32_t rank,
+                                                  uint64_t *words, size_t *word_count);
 
 /* These two are the only calls that change the process; setting the rank's variables is left to the
  * caller. Each gives GPUTOPO_IMPOSSIBLE if the topology is of a redirected host (see open.h) or its

@@ -27,8 +27,8 @@ typedef struct gputopo_device_spec {
     double fp64_flops;              /* peak operations per second */
     double fp32_flops;
     double fp16_tensor_flops; /* dense */
-    double memory_size;
-    double memory_bandwidth;
+    double memory_size;       /* bytes */
+    double memory_bandwidth;  /* nominal, reads and writes together */
     uint32_t pcie_generation;
     uint32_t pcie_width;
     uint32_t fabric_link_count;

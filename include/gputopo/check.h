@@ -58,10 +58,10 @@ typedef struct gputopo_finding {
 typedef struct gputopo_comparison {
     size_t size;
     const char *tool;
-    const char *test; /* "peer copy, one way", "host to device", "all_reduce"... */
-    double measured;  /* both ways, the sum of the two; of a collective, the bus bandwidth */
-    double predicted;
-    double predicted_low;
+    const char *test;     /* "peer copy, one way", "host to device", "all_reduce"... */
+    double measured;      /* both ways, the sum of the two; of a collective, the bus bandwidth */
+    double predicted;     /* counted in the same way */
+    double predicted_low; /* the likely range */
     double predicted_high;
     uint32_t from; /* a device; GPUTOPO_NONE for host memory, and in a collective */
     uint32_t to;

@@ -96,10 +96,10 @@ typedef struct gputopo_node_type_info {
 typedef struct gputopo_node_info {
     size_t size;
     const char *name;
-    const char *domain_name; /* NULL for a node alone that reports no domain */
-    uint32_t type;
-    uint32_t domain;
-    uint32_t leaf_switch;
+    const char *domain_name;    /* NULL for a node alone that reports no domain */
+    uint32_t type;              /* for gputopo_cluster_type_get() */
+    uint32_t domain;            /* equal for nodes that a fabric joins */
+    uint32_t leaf_switch;       /* the switch that it hangs on */
     uint32_t first_accelerator; /* as a device of the cluster; the node's others follow */
 } gputopo_node_info;
 
@@ -127,6 +127,7 @@ typedef struct gputopo_cluster_device_info {
     uint32_t rail; /* of the first */
 } gputopo_cluster_device_info;
 
+/* The cluster as a whole, which gives the count of each thing that the next four calls index. */
 GPUTOPO_API gputopo_status gputopo_cluster_get(const gputopo_cluster *cluster,
                                                gputopo_cluster_info *out);
 GPUTOPO_API gputopo_status gputopo_cluster_type_get(const gputopo_cluster *cluster, uint32_t type,

@@ -91,6 +91,7 @@ GPUTOPO_API gputopo_status gputopo_communicator_open_cluster(const gputopo_clust
 /* Releases the handle and every string it gave. NULL is allowed. */
 GPUTOPO_API void gputopo_communicator_close(gputopo_communicator *communicator);
 
+/* How the ranks are spread. */
 GPUTOPO_API gputopo_status gputopo_communicator_get(const gputopo_communicator *communicator,
                                                     gputopo_communicator_info *out);
 

@@ -68,6 +68,7 @@ typedef struct gputopo_partition_info {
 GPUTOPO_API uint32_t gputopo_device_count(const gputopo_topology *topology);
 GPUTOPO_API uint32_t gputopo_accelerator_count(const gputopo_topology *topology);
 
+/* What is known of a device, and of one of its `partition_count` partitions. */
 GPUTOPO_API gputopo_status gputopo_device_get(const gputopo_topology *topology, uint32_t device,
                                               gputopo_device_info *out);
 GPUTOPO_API gputopo_status gputopo_partition_get(const gputopo_topology *topology, uint32_t device,

@@ -30,9 +30,9 @@ enum {
 
 typedef struct gputopo_vertex_info {
     size_t size;
-    const char *label; /* "GPU0", "SW1", "HB0", "NUMA3", "NVSwitch": unique in the machine */
-    const char *bus_id;
-    const char *cpu_list;
+    const char *label;    /* "GPU0", "SW1", "HB0", "NUMA3", "NVSwitch": unique in the machine */
+    const char *bus_id;   /* of a switch, its upstream port; of a host bridge, its root bus */
+    const char *cpu_list; /* a NUMA node's own CPUs, or those near a device */
     gputopo_vertex_kind kind;
     uint32_t parent;    /* the vertex above it in the PCIe tree */
     uint32_t numa_node; /* OS number */
@@ -60,6 +60,7 @@ typedef struct gputopo_edge_info {
 GPUTOPO_API uint32_t gputopo_vertex_count(const gputopo_topology *topology);
 GPUTOPO_API uint32_t gputopo_edge_count(const gputopo_topology *topology);
 
+/* Indexes are for this handle only; labels last. */
 GPUTOPO_API gputopo_status gputopo_vertex_get(const gputopo_topology *topology, uint32_t vertex,
                                               gputopo_vertex_info *out);
 GPUTOPO_API gputopo_status gputopo_edge_get(const gputopo_topology *topology, uint32_t edge,

@@ -67,6 +67,7 @@ typedef struct gputopo_machine_info {
     gputopo_answer is_virtual;
 } gputopo_machine_info;
 
+/* What is known of the machine as a whole. */
 GPUTOPO_API gputopo_status gputopo_machine_get(const gputopo_topology *topology,
                                                gputopo_machine_info *out);
 

@@ -60,6 +60,7 @@ GPUTOPO_API gputopo_status gputopo_select(const gputopo_topology *topology,
                                           const gputopo_select_request *request,
                                           gputopo_selection **out);
 
+/* What was chosen. */
 GPUTOPO_API gputopo_status gputopo_selection_get(const gputopo_selection *selection,
                                                  gputopo_selection_info *out);
 

@@ -24,6 +24,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "gputopo_plan_note_count": (U32, HANDLE),
     "gputopo_plan_rank_get": (I32, HANDLE, U32, P(s.RankInfo)),
     "gputopo_plan_note_get": (I32, HANDLE, U32, P(TEXT)),
+    "gputopo_plan_rank_mask": (I32, HANDLE, U32, P(U64), P(SIZE)),
     "gputopo_plan_apply_cpus": (I32, HANDLE, U32, U32),
     "gputopo_plan_apply_memory": (I32, HANDLE, U32, U32),
     "gputopo_local_rank": (I32, P(TEXT), P(U32), P(U32)),

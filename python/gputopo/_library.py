@@ -4,11 +4,11 @@
 from __future__ import annotations
 
 import ctypes
-import operator
 import os
 import weakref
 from collections.abc import Iterable, Mapping
 from importlib import resources
+from pathlib import Path
 from typing import Any, TypeVar, Union
 
 from ._functions import SIGNATURES
@@ -17,6 +17,8 @@ from .enums import Status
 from .errors import ClosedError, InvalidArgumentError, UnknownError, error_for
 
 FilePath = Union[str, "os.PathLike[str]"]
+Content = Union[str, bytes, "os.PathLike[str]"]
+"""Text itself, or the path object of a file that holds it."""
 _Self = TypeVar("_Self", bound="Closeable")
 
 
@@ -42,10 +44,10 @@ def to_c(ctype: Any, value: Any) -> Any:
         value = os.fsencode(value)
         if b"\0" in value:
             raise InvalidArgumentError(f"{value!r} has a NUL character")
-    elif ctype in (ctypes.c_uint32, ctypes.c_uint64) and ctype(value).value != operator.index(
-        value
-    ):
-        raise InvalidArgumentError(f"{value} is out of range")
+    elif ctype in (ctypes.c_uint32, ctypes.c_uint64):
+        value = int(value) if isinstance(value, float) and value.is_integer() else value
+        if ctype(value).value != value:
+            raise InvalidArgumentError(f"{value} is out of range")
     return value
 
 
@@ -121,8 +123,14 @@ def flags(*switches: bool) -> int:
     return sum(1 << bit for bit, is_on in enumerate(switches) if is_on)
 
 
-def as_bytes(content: str | bytes) -> bytes:
-    return content.encode(errors="surrogateescape") if isinstance(content, str) else bytes(content)
+def as_bytes(content: Content) -> bytes:
+    if isinstance(content, os.PathLike):
+        return Path(content).read_bytes()
+    return (
+        content.encode(errors="surrogateescape")
+        if isinstance(content, str)
+        else bytes(memoryview(content))
+    )
 
 
 class Handle:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import ctypes
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from . import _structs
-from ._library import Handle, as_bytes, ask, ask_text, library
+from ._library import Content, Handle, as_bytes, ask, ask_text, library
 from .enums import Severity
 from .records import Device
 
@@ -51,8 +52,10 @@ class Report:
 class Benchmarks:
     """The outputs of benchmarks, read for one machine."""
 
-    def __init__(self, topology: Handle, outputs: str | bytes | Iterable[str | bytes]) -> None:
-        texts = map(as_bytes, [outputs] if isinstance(outputs, (str, bytes)) else outputs)
+    def __init__(self, topology: Handle, outputs: Content | Iterable[Content]) -> None:
+        texts = map(
+            as_bytes, [outputs] if isinstance(outputs, (str, bytes, os.PathLike)) else outputs
+        )
         self.topology = topology
         self.handles = [
             Handle(ask("benchmark_open", topology, text, len(text), 0), "benchmark_close", topology)

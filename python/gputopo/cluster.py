@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Union
 
 from ._library import (
     Closeable,
+    Content,
     FilePath,
     Handle,
     as_bytes,
@@ -227,7 +228,7 @@ def open_cluster(path: FilePath, **options: Unpack[ClusterOptions]) -> Cluster:
     )
 
 
-def parse_cluster(content: str | bytes, **options: Unpack[ClusterOptions]) -> Cluster:
+def parse_cluster(content: Content, **options: Unpack[ClusterOptions]) -> Cluster:
     data = as_bytes(content)
     return Cluster(
         Handle(

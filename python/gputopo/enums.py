@@ -20,6 +20,12 @@ class _Enum(enum.IntEnum):
         member._name_, member._value_ = f"VALUE_{value}", value
         return member
 
+    def __str__(self) -> str:
+        return self.name
+
+    def __format__(self, specification: str) -> str:
+        return format(self.name, specification)
+
     @classmethod
     def of(cls: type[_E], value: _E | str) -> _E:
         """The member with this name, or the member itself."""

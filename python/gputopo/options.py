@@ -48,8 +48,10 @@ def _check_keys(options: Mapping[str, Any], known: type) -> None:
 def machine_struct(options: Mapping[str, Any]) -> Struct:
     _check_keys(options, Options)
     values = dict(options)
-    if values.get("peer_access") is not None:
-        values["peer_access"] = {True: 1, False: 2}[values["peer_access"]]
+    access = values.get("peer_access")
+    if not isinstance(access, (bool, type(None))):
+        raise TypeError(f"peer_access takes True, False or None, not {access!r}")
+    values["peer_access"] = None if access is None else 1 if access else 2
     catalog, drivers = values.pop("catalog", None), values.pop("drivers", True)
     return filled(_structs.Options, catalog_path=catalog, flags=flags(not drivers), **values)
 

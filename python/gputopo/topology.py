@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import ctypes
 import os
+import re
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Union
 
 from . import _structs
 from ._library import (
     Closeable,
+    Content,
     FilePath,
     Handle,
     as_bytes,
@@ -29,6 +31,7 @@ from .bind import Plan, PlanFlags, Rank, plan_flags
 from .check import Benchmarks, Report
 from .collective import Communicator
 from .enums import Drawing, Origin, PathType
+from .errors import InvalidArgumentError
 from .options import Options, machine_struct
 from .records import Copy, Counts, Device, Edge, Machine, Partition, Path, Selection, Vertex
 
@@ -104,10 +107,19 @@ class Topology(Closeable):
     def _index(self, name: End, finder: str = "find_device") -> int:
         if isinstance(name, str):
             return int(ask(finder, self._handle, name))
+        if isinstance(name, Device) and name not in self._devices[name.index : name.index + 1]:
+            raise InvalidArgumentError(f"{name!r} is a device of another machine")
         return name.index if isinstance(name, (Device, Vertex)) else name
 
     def _indexes(self, names: Iterable[DeviceName]) -> Any:  # noqa: ANN401
-        return indexes(map(self._index, [names] if isinstance(names, str) else names))
+        if not isinstance(names, str):
+            return indexes(map(self._index, names))
+        found: list[int] = []
+        for name in filter(None, names.split(",")):
+            ends = re.fullmatch(r"(\d+)-(\d+)", name)
+            first, last = map(self._index, ends.groups() if ends else (name, name))
+            found += range(first, last + 1)
+        return indexes(found)
 
     def _edge(self, index: int) -> Edge:
         return Edge(index=index, **ask("edge_get", self._handle, index))
@@ -234,6 +246,8 @@ class Topology(Closeable):
     ) -> Plan:
         """What each of the ranks on this machine gets; by default there is one per accelerator."""
         handle = self._handle
+        if ranks == 0:
+            raise InvalidArgumentError("a plan needs at least one rank")
         request = filled(
             _structs.PlanRequest,
             rank_count=ranks,
@@ -265,14 +279,16 @@ class Topology(Closeable):
         ]
 
     def check(
-        self, *, measured: str | bytes | Iterable[str | bytes] = (), against: Topology | None = None
+        self, *, measured: Content | Iterable[Content] = (), against: Topology | None = None
     ) -> Report:
         """`measured` is what benchmarks printed on this machine; `against` is a known good one."""
+        if against is not None and not isinstance(against, Topology):
+            raise TypeError("against takes a Topology: open it first")
         return Benchmarks(self._handle, measured).report(
             self._devices, against._handle if against else None
         )
 
-    def calibrate(self, measured: str | bytes | Iterable[str | bytes]) -> str:
+    def calibrate(self, measured: Content | Iterable[Content]) -> str:
         """A snapshot that carries the rates that benchmarks printed; `parse` opens it."""
         return Benchmarks(self._handle, measured).calibrated_snapshot()
 
@@ -318,7 +334,7 @@ def open(source: FilePath | None = None, **options: Unpack[Options]) -> Topology
     return Topology(Handle(address, "close"))
 
 
-def parse(content: str | bytes, **options: Unpack[Options]) -> Topology:
+def parse(content: Content, **options: Unpack[Options]) -> Topology:
     """A pasted matrix, or the content of any file that `open` takes."""
     data = as_bytes(content)
     return Topology(Handle(ask("open_buffer", data, len(data), machine_struct(options)), "close"))

@@ -26,7 +26,8 @@ gputopo_status gt_struct_out(void *out, const void *ours, size_t our_size, size_
         return gt_fail(GPUTOPO_INVALID_ARGUMENT, "the struct for the result is NULL");
     GT_TRY(caller_size(out, first_size, &size));
     memset(out, 0, size);
-    memcpy(out, ours, size < our_size ? size : our_size);
+    size = size < our_size ? size : our_size;
+    memcpy(out, ours, size);
     memcpy(out, &size, sizeof size);
     return GPUTOPO_OK;
 }

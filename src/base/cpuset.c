@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/abi.h"
 #include "base/number.h"
 
 void gt_cpuset_add(struct gt_cpuset *set, uint32_t cpu)
@@ -158,6 +159,15 @@ void gt_cpuset_print(struct gt_text *text, const struct gt_cpuset *set)
             gt_text_printf(text, "%s%u", comma, cpu);
         comma = ",";
     }
+}
+
+gputopo_status gt_cpuset_out(const struct gt_cpuset *set, uint64_t *words, size_t *word_count)
+{
+    size_t capacity = word_count ? *word_count : 0, needed = gt_cpuset_word_count(set);
+    GT_TRY(gt_array_out(words, word_count, set->words, needed, sizeof *words));
+    if (capacity > needed)
+        memset(words + needed, 0, (capacity - needed) * sizeof *words);
+    return GPUTOPO_OK;
 }
 
 const struct gt_cpuset *gt_cpuset_keep(struct gt_arena *arena, const struct gt_cpuset *set)

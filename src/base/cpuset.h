@@ -44,6 +44,9 @@ gputopo_status gt_cpuset_parse(struct gt_cpuset *set, const char *list);
 gputopo_status gt_cpuset_parse_span(struct gt_cpuset *set, const char *list, size_t length);
 void gt_cpuset_print(struct gt_text *text, const struct gt_cpuset *set);
 
+/* Gives a set to a caller as gputopo_affinity_mask() does. */
+gputopo_status gt_cpuset_out(const struct gt_cpuset *set, uint64_t *words, size_t *word_count);
+
 /* Copies in an arena, as a set and as a list. Both are NULL for a NULL or empty set. */
 const struct gt_cpuset *gt_cpuset_keep(struct gt_arena *arena, const struct gt_cpuset *set);
 const char *gt_cpuset_list(struct gt_arena *arena, const struct gt_cpuset *set);

@@ -4,12 +4,6 @@
 #include "check/check.h"
 #include "model/model.h"
 
-enum {
-    /* Request redirect, completion redirect and egress control. Source validation, upstream
-     * forwarding and the rest leave the route alone. */
-    REDIRECTING_BITS = 0x04 | 0x08 | 0x20
-};
-
 static const struct gt_finding_kind redirect = {
     "acs-redirect",
     "On bare metal, turn ACS off in the firmware, or after each boot with `setpci -s BRIDGE "
@@ -58,11 +52,6 @@ static bool find_turn(const gputopo_topology *topology, uint32_t a, uint32_t b, 
            !gt_vertices_share_link(left, right);
 }
 
-static bool redirects(const struct gt_vertex *vertex)
-{
-    return vertex->link.acs_control != GPUTOPO_NONE && vertex->link.acs_control & REDIRECTING_BITS;
-}
-
 struct evidence {
     struct gt_word_list bridges;
     struct gt_word_list pairs;
@@ -85,7 +74,7 @@ static void add_pair(struct gt_check *check, struct evidence *evidence, uint32_t
         const struct gt_vertex *side = turn->sides[i];
         uint32_t edge = gt_uplink_of(topology, side)->shared_with;
         char port[GT_PCI_ADDRESS_SIZE];
-        if (!redirects(side) || evidence->is_named[edge])
+        if (!gt_port_redirects(side) || evidence->is_named[edge])
             continue;
         evidence->is_named[edge] = true;
         gt_word_list_add(check, &evidence->bridges,
@@ -107,7 +96,7 @@ static void check_switch(struct gt_check *check, const struct gt_vertex *top, bo
             continue;
         for (uint32_t b = a + 1; b < topology->device_count; b++)
             if (find_turn(topology, a, b, &turn) &&
-                (redirects(turn.sides[0]) || redirects(turn.sides[1])))
+                (gt_port_redirects(turn.sides[0]) || gt_port_redirects(turn.sides[1])))
                 add_pair(check, &evidence, a, b, &turn);
     }
     if (!evidence.pairs.count)

@@ -175,6 +175,9 @@ gputopo_status gputopo_benchmark_open(const gputopo_topology *topology, const vo
     gputopo_status status = GPUTOPO_OK;
     if (benchmark) {
         benchmark->topology = topology;
+        if (strstr(text, "as gputopo predicts it"))
+            gt_benchmark_note(
+                benchmark, "This is the output of `gputopo p2p`: a prediction, not a measurement.");
         status = read_all(benchmark, text);
     }
     free(text);

@@ -108,6 +108,9 @@ gputopo_status gt_benchmark_expect_count(const gputopo_benchmark *benchmark, uin
 gputopo_status gt_benchmarks_belong(const gputopo_topology *topology,
                                     const gputopo_benchmark *const *benchmarks, uint32_t count);
 
+/* Whether a one-way rate is more than an edge, which may be GPUTOPO_NONE, can carry. */
+bool gt_exceeds_edge(const gputopo_topology *topology, uint32_t edge, double rate);
+
 /* A copy of the machine that also has what the benchmarks found out about it: peer access, the
  * accelerators' names and, if asked for, the rates. */
 gputopo_status gt_topology_with_benchmarks(const gputopo_topology *topology,

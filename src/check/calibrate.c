@@ -178,6 +178,34 @@ gputopo_status gt_topology_with_benchmarks(const gputopo_topology *topology,
     return status;
 }
 
+bool gt_exceeds_edge(const gputopo_topology *topology, uint32_t edge, double rate)
+{
+    /* Signal rates are up to 6% above the nominal ones. */
+    double nominal = edge == GPUTOPO_NONE ? 0 : topology->edges.items[edge].rate;
+    return nominal > 0 && rate > 1.07 * nominal;
+}
+
+static void note_impossible_rate(gputopo_topology *topology)
+{
+    struct gt_machine *machine = &topology->machine;
+    for (uint32_t i = 0; i < machine->measurements.count; i++) {
+        const struct gt_measurement *copy = &machine->measurements.items[i];
+        struct gt_route route;
+        if (copy->is_both_ways || copy->is_staged ||
+            !gt_route_direct(topology, copy->from->index, copy->to->index, &route))
+            continue;
+        uint32_t edge = gt_route_slowest_edge(topology, &route);
+        if (!gt_exceeds_edge(topology, edge, copy->rate))
+            continue;
+        gt_machine_note(machine,
+                        "The measured %.1f GB/s from %s to %s is more than %s carries: the "
+                        "benchmark is of another machine, or this one is described wrongly.",
+                        copy->rate / 1e9, copy->from->label, copy->to->label,
+                        topology->edges.items[edge].name);
+        return;
+    }
+}
+
 gputopo_status gputopo_calibrate(const gputopo_topology *topology,
                                  const gputopo_benchmark *const *benchmarks,
                                  uint32_t benchmark_count, uint32_t flags, char **out)
@@ -194,7 +222,9 @@ gputopo_status gputopo_calibrate(const gputopo_topology *topology,
                            "nccl-tests gives no rates of single copies, which calibration needs; "
                            "run nvbandwidth or p2pBandwidthLatencyTest");
     GT_TRY(gt_topology_with_benchmarks(topology, benchmarks, benchmark_count, true, &calibrated));
-    gputopo_status status = snapshot_of(calibrated, out);
+    note_impossible_rate(calibrated);
+    gputopo_status status =
+        calibrated->machine.arena.failed ? gt_no_memory() : snapshot_of(calibrated, out);
     gputopo_close(calibrated);
     return status;
 }

@@ -72,11 +72,12 @@ static void compare_pcie(struct drift *drift, const struct gt_vertex *old,
         if (!was || !is)
             return;
         /* An idle accelerator's speed is inferred, but its width is still observed. */
-        bool is_narrower = gt_is_accelerator(at) && at->link.current.width &&
-                           old->link.current.width && is->mode.width < was->mode.width;
+        bool is_narrower =
+            gt_is_accelerator(at) && at->link.current.width && old->link.current.width &&
+            at->link.current.width < old->link.current.width && is->mode.width < was->mode.width;
         bool are_observed =
-            was->origin != GPUTOPO_ORIGIN_INFERRED && is->origin != GPUTOPO_ORIGIN_INFERRED;
-        if (was->origin != GPUTOPO_ORIGIN_INFERRED && !are_observed)
+            was->origin == GPUTOPO_ORIGIN_REPORTED && is->origin == GPUTOPO_ORIGIN_REPORTED;
+        if (was->origin == GPUTOPO_ORIGIN_REPORTED && !are_observed)
             drift->has_gap[device->index] = true;
         if (is->rate >= was->rate || drift->is_compared[is->shared_with] ||
             !(are_observed || is_narrower))

@@ -11,6 +11,9 @@ static const struct gt_finding_kind missing = {
 static const struct gt_finding_kind partial = {
     "fabric-partial", "Nothing, if the board has no more links, or the others lead to "
                       "accelerators that the source does not show. Else look at the links' state."};
+static const struct gt_finding_kind refused = {
+    "fabric-no-peer-access",
+    "Check that the fabric manager runs, and look at the state of the links."};
 static const struct gt_finding_kind unchecked = {
     "not-checked-fabric", "Check on the machine with the vendor's driver loaded."};
 
@@ -126,8 +129,10 @@ static void check_against_catalog(struct gt_check *check, const struct group *gr
         return;
     for (uint32_t i = 0; i < check->topology->accelerator_count; i++)
         check->marked[i] = is_member(check, group, i);
-    gt_check_report(check, count ? &partial : &missing,
-                    count ? GPUTOPO_SEVERITY_NOTE : GPUTOPO_SEVERITY_WARNING,
+    bool may_be_design = count && (!group->best.is_switched ||
+                                   check->topology->vertices[group->best.edge->b]->is_inferred);
+    gt_check_report(check, may_be_design ? &partial : &missing,
+                    may_be_design ? GPUTOPO_SEVERITY_NOTE : GPUTOPO_SEVERITY_WARNING,
                     cost_of(group->best.edge, count, spec->fabric_link_count),
                     "Each %.60s (%s) uses %u of its %u %.40s links.", spec->name,
                     gt_check_marked_words(check), count, spec->fabric_link_count,
@@ -152,6 +157,31 @@ static void check_model(struct gt_check *check, struct group group, const bool *
         check_against_catalog(check, &group);
 }
 
+/* Partitions have no peer access by design. */
+static void check_peer_access(struct gt_check *check)
+{
+    const gputopo_topology *topology = check->topology;
+    struct gt_cost cost = GT_NO_COST;
+    for (uint32_t a = 0; a < topology->accelerator_count; a++)
+        for (uint32_t b = 0; b < a; b++) {
+            const struct gt_pair *pair = gt_pair_at(topology, a, b);
+            struct gt_route route;
+            if (pair->peer_access != GPUTOPO_ANSWER_NO || pair->path != GPUTOPO_PATH_FABRIC ||
+                topology->vertices[a]->device.partitions.count ||
+                topology->vertices[b]->device.partitions.count ||
+                !gt_route_fabric(topology, a, b, &route))
+                continue;
+            const struct gt_edge *edge = &topology->edges.items[route.edges[0]];
+            check->marked[a] = check->marked[b] = true;
+            cost = (struct gt_cost){pair->bandwidth, gt_payload_rate(edge, edge->rate)};
+        }
+    if (gt_check_marked_count(check))
+        gt_check_report(check, &refused, GPUTOPO_SEVERITY_WARNING, cost,
+                        "The driver reports no peer access between some of %s, though a fabric "
+                        "joins them, so their copies go through host memory.",
+                        gt_check_marked_words(check));
+}
+
 void gt_check_fabric(struct gt_check *check)
 {
     const gputopo_topology *topology = check->topology;
@@ -161,6 +191,7 @@ void gt_check_fabric(struct gt_check *check)
     if (!is_reported || !totals)
         return;
     check_one_sided(check, is_reported);
+    check_peer_access(check);
     for (uint32_t i = 0; i < count; i++)
         totals[i] = gt_fabric_total_of(topology, topology->vertices[i]);
     for (uint32_t i = 0; i < count; i++) {

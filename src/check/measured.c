@@ -222,12 +222,15 @@ static void check_too_fast(struct gt_diagnosis *diagnosis)
     struct gt_word_list pairs = {0};
     for (uint32_t i = 0; i < diagnosis->samples.count; i++) {
         const struct gt_sample_copy *sample = &diagnosis->samples.items[i];
-        if (!sample->flags && sample->measured > IMPLAUSIBLE * sample->predicted.bandwidth_high)
+        bool beats_link =
+            gt_exceeds_edge(diagnosis->model, sample->predicted.limit_edge, sample->measured);
+        if (!sample->flags &&
+            (beats_link || sample->measured > IMPLAUSIBLE * sample->predicted.bandwidth_high))
             gt_word_list_add(check, &pairs, gt_sample_mark(diagnosis, last = sample));
     }
     if (last)
         gt_check_report(check, &too_fast, GPUTOPO_SEVERITY_NOTE, GT_NO_COST,
-                        "The copies %s are far faster than the model allows, such as %.1f GB/s "
+                        "The copies %s are faster than the model allows, such as %.1f GB/s "
                         "where %s gives %.1f.",
                         gt_word_list_text(check, &pairs), last->measured / 1e9,
                         last->predicted.bottleneck, last->predicted.bandwidth / 1e9);

@@ -1,4 +1,5 @@
 /* The command line. getopt_long would accept abbreviations, which later options would break. */
+#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -78,6 +79,11 @@ static int take_option(const struct cli_command *command, int argc, char **argv,
     const char *word = argv[at], *value = strchr(word, '=');
     const struct cli_option *option = find_option(command->options, word);
     option = option ? option : find_option(cli_common_options, word);
+    if (!option && isdigit((unsigned char)word[2])) {
+        /* As in -n4. */
+        option = find_option(command->options, (char[]){word[0], word[1], '\0'});
+        value = word + 1;
+    }
     if (!option)
         cli_fail("`gputopo %s` has no option %s; see `gputopo %s --help`", command->name, word,
                  command->name);

@@ -19,6 +19,8 @@ static int run(void)
     for (size_t i = 0; i < CLI_COUNT(owners); i++)
         if (cli_value(owners[i].option) && owners[i].format != format)
             cli_fail("%s goes with --as %s", owners[i].option, names[owners[i].format]);
+    if (format && cli_wants_json())
+        cli_fail("--as %s is not JSON, so it does not go with --fmt json", names[format]);
     writers[format]();
     return CLI_DONE;
 }

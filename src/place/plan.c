@@ -135,3 +135,10 @@ gputopo_status gputopo_plan_note_get(const gputopo_plan *plan, uint32_t index, c
     *out = plan->notes.items[index];
     return GPUTOPO_OK;
 }
+
+gputopo_status gputopo_plan_rank_mask(const gputopo_plan *plan, uint32_t rank, uint64_t *words,
+                                      size_t *word_count)
+{
+    GT_TRY(gt_plan_check_rank(plan, rank));
+    return gt_cpuset_out(&plan->ranks[rank].cpus, words, word_count);
+}

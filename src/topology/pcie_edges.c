@@ -16,6 +16,7 @@ struct context {
     uint32_t cpu_generation;     /* 0 if unknown */
     uint32_t typical_generation; /* for a link of which nothing is known */
     struct gt_tally idle;
+    struct gt_tally redirected;
     struct gt_tally assumed;
 };
 
@@ -28,6 +29,16 @@ static double rate_of(const struct context *context, struct gt_pcie_mode mode)
 {
     const struct gt_link_row *link = context->links[mode.generation];
     return link->gb_per_s * 1e9 * mode.width / link->lanes;
+}
+
+bool gt_port_redirects(const struct gt_vertex *vertex)
+{
+    /* Request redirect, completion redirect and egress control. Source validation, upstream
+     * forwarding and the rest leave the route alone. */
+    enum {
+        REDIRECTING_BITS = 0x04 | 0x08 | 0x20
+    };
+    return vertex->link.acs_control != GPUTOPO_NONE && vertex->link.acs_control & REDIRECTING_BITS;
 }
 
 const struct gt_vertex *gt_link_idles_with(const struct gt_vertex *vertex)
@@ -148,6 +159,9 @@ static gputopo_status add_uplink(struct context *context, struct gt_vertex *vert
     while (sibling != vertex && !gt_vertices_share_link(sibling, vertex))
         sibling = sibling->resolved.next_sibling;
     edge->shared_with = sibling->resolved.uplink;
+    if (gt_port_redirects(vertex) && vertex->parent->kind == GPUTOPO_VERTEX_PCIE_SWITCH &&
+        vertex->parent->resolved.first_child->resolved.next_sibling)
+        gt_tally_add(&context->redirected, vertex);
     return GPUTOPO_OK;
 }
 
@@ -171,6 +185,11 @@ gputopo_status gt_freeze_pcie_edges(gputopo_topology *topology)
     for (uint32_t i = 0; i < topology->vertex_count; i++)
         if (topology->vertices[i]->parent)
             GT_TRY(add_uplink(&context, topology->vertices[i]));
+    if (context.redirected.count && topology->accelerator_count)
+        gt_machine_passing_note(machine,
+                                "ACS sends the peer traffic of %s through the CPU. The rates leave "
+                                "that out; `gputopo check` gives its cost.",
+                                gt_tally_words(&context.redirected));
     if (context.idle.count)
         gt_machine_passing_note(
             machine, "The PCIe link of %s looked idle; its speed under load is inferred.",

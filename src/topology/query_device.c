@@ -1,6 +1,4 @@
 /* The calls of gputopo/device.h, but for finding by name. */
-#include <string.h>
-
 #include "base/abi.h"
 #include "topology/topology.h"
 
@@ -102,13 +100,8 @@ gputopo_status gputopo_affinity_mask(const gputopo_topology *topology, uint32_t 
                                      uint64_t *words, size_t *word_count)
 {
     const struct gt_vertex *vertex;
-    GT_REQUIRE(word_count);
     GT_TRY(with_cpus(topology, device, &vertex));
-    const struct gt_cpuset *cpus = vertex->resolved.cpus;
-    size_t capacity = *word_count;
-    GT_TRY(gt_array_out(words, word_count, cpus->words, gt_cpuset_word_count(cpus), sizeof *words));
-    memset(words + *word_count, 0, (capacity - *word_count) * sizeof *words);
-    return GPUTOPO_OK;
+    return gt_cpuset_out(vertex->resolved.cpus, words, word_count);
 }
 
 gputopo_status gputopo_affinity_list(const gputopo_topology *topology, uint32_t device,

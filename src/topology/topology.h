@@ -130,6 +130,9 @@ const struct gt_vertex *gt_vertex_root(const struct gt_vertex *vertex);
 /* Whether two vertices are functions behind one PCIe link. */
 bool gt_vertices_share_link(const struct gt_vertex *a, const struct gt_vertex *b);
 
+/* Whether the port above a vertex is known to send peer traffic up to the CPU. */
+bool gt_port_redirects(const struct gt_vertex *vertex);
+
 /* Whether the link above a vertex slows down to save power: an accelerator's does, and so does that
  * of the switch on an accelerator's own card. Gives that accelerator, or NULL. */
 const struct gt_vertex *gt_link_idles_with(const struct gt_vertex *vertex);

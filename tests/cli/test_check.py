@@ -238,3 +238,26 @@ def test_the_text_gives_evidence_cost_and_advice(gputopo):
 def test_a_guest_with_addresses_of_its_own_has_not_drifted(gputopo):
     text = json.dumps(snapshot(gputopo, "dgx-a100")).replace('"0000:', '"d463:')
     assert check(gputopo, json.loads(text), "--against", "dgx-a100").grave() == []
+
+
+def findings_of(gputopo, change):
+    machine = json.loads(gputopo.text("export", "-i", "dgx-h100"))
+    change(machine)
+    report = gputopo.json("check", "-i", "-", stdin=json.dumps(machine))
+    return {finding["id"]: finding for finding in report["findings"]}, report["notes"]
+
+
+def test_a_fabric_without_peer_access(gputopo):
+    pairs = [{"a": "GPU2", "b": "GPU5", "peer_access": False}]
+    finding = findings_of(gputopo, lambda m: m.update(pairs=pairs))[0]["fabric-no-peer-access"]
+    assert (finding["severity"], finding["devices"]) == ("warning", [2, 5])
+
+
+def test_every_gpu_lacks_links_to_the_switch(gputopo):
+    found, _ = findings_of(gputopo, lambda m: [link.update(count=12) for link in m["fabric_links"]])
+    assert found["fabric-link-missing"]["severity"] == "warning"
+
+
+def test_rates_say_that_they_leave_acs_out(gputopo):
+    _, notes = findings_of(gputopo, lambda m: m["devices"][8]["pcie"].update(acs_control=0x1D))
+    assert any("ACS sends the peer traffic of NIC0" in note for note in notes)

@@ -67,6 +67,8 @@ def test_mp_ignores_fabrics(gputopo):
         ("-i -", "standard input: the input is empty"),
         ("-i /dev/zero", "32 MiB"),
         ("export -i dgx-1 --map x", "--as nccl-xml"),
+        ("export -i dgx-1 --as gres --fmt json", "not JSON"),
+        ("select -i dgx-1 -n99", "99"),
         ("catalog nonesuch", "no accelerator"),
     ],
 )

@@ -112,8 +112,13 @@ def test_the_package_uses_every_function():
         p.read_text() for p in ROOT.glob("python/gputopo/*.py") if p.name != "_functions.py"
     )
     unused = {name for name in SIGNATURES if not re.search(rf'"{name[8:]}"|\.{name}\b', source)}
-    # Enumerators have names of their own, and the rest repeat members of gputopo_device_info.
-    repeats = {"gputopo_numa_node", "gputopo_affinity_mask", "gputopo_affinity_list"}
+    # Enumerators have names of their own, and the rest repeat members of structs.
+    repeats = {
+        "gputopo_numa_node",
+        "gputopo_affinity_mask",
+        "gputopo_affinity_list",
+        "gputopo_plan_rank_mask",
+    }
     assert {name for name in unused if not name.endswith("_name")} == repeats
 
 
@@ -132,3 +137,10 @@ def public_names():
 
 def test_no_released_name_is_gone():
     assert set((ROOT / "abi/python.txt").read_text().split()) <= set(public_names())
+
+
+def test_the_headers_have_the_librarys_version():
+    assert (
+        re.findall(r"#define GPUTOPO_VERSION_M\w+ (\d+)", HEADERS)
+        == gputopo.__version__.split(".")[:2]
+    )

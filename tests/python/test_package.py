@@ -56,6 +56,7 @@ def test_files_and_options(topo, tmp_path):
     path = tmp_path / "node.json"
     path.write_text(topo.snapshot())
     assert gputopo.open(path).devices == gputopo.open(str(path)).devices == topo.devices
+    assert gputopo.parse(path).devices == topo.devices
     assert str(gputopo.open(path, gpu_model="H100").path(0, 1)) == "NV18"
     assert gputopo.open(path, peer_access=False).copy(0, 1).staging_node is not None
     assert gputopo.open(drivers=False).machine.allowed_cpus == os.sched_getaffinity(0)
@@ -71,6 +72,14 @@ def test_files_and_options(topo, tmp_path):
         (lambda topo: topo.device("GPU0\0junk"), ValueError, "NUL"),
         (lambda topo: topo.select(9), gputopo.ImpossibleError, "9"),
         (lambda topo: topo.select(1, free=[]), gputopo.ImpossibleError, "free"),
+        (lambda topo: topo.plan(0), ValueError, "one rank"),
+        (
+            lambda topo: topo.path(gputopo.open("dgx-1").devices[0], 1),
+            ValueError,
+            "another machine",
+        ),
+        (lambda topo: topo.check(against="good.json"), TypeError, "Topology"),
+        (lambda topo: gputopo.open("dgx-1", peer_access="no"), TypeError, "peer_access"),
         (lambda topo: topo.draw("png"), ValueError, "png"),
         (lambda topo: topo.plan(set_cuda=True), TypeError, "set_cuda"),
         (lambda topo: copy.copy(topo), TypeError, "cannot be copied"),
@@ -124,7 +133,7 @@ def test_copies_and_flows():
     alone = topo.copy(topo.host_vertex("GPU0"), "GPU0")
     assert alone.bandwidth_low < alone.bandwidth < alone.bandwidth_high
     assert len(alone.route) == 3
-    assert topo.copy_time("numa:0", 0, 10**10) == pytest.approx(10**10 / alone.bandwidth, rel=0.01)
+    assert topo.copy_time("numa:0", 0, 1e10) == pytest.approx(10**10 / alone.bandwidth, rel=0.01)
     assert topo.copy("numa:0", 0, both_ways=True).bandwidth > alone.bandwidth
     assert topo.copy(0, 1, staged=True).staging_node == topo.vertex("numa:0").index
     shared = topo.flows([("numa:0", "GPU0"), ("numa:0", "GPU1")])
@@ -140,6 +149,7 @@ def test_select():
     assert set(chosen.ring) == set(chosen)
     assert all(nic.kind == gputopo.DeviceKind.NIC for nic in chosen.nics)
     assert 7 in [device.index for device in topo.select(2, require=[7])]
+    assert topo.select(4, free="0-2,GPU4,5") == chosen
     assert topo.select(1).nics == (None,)
 
 
@@ -217,6 +227,15 @@ def test_check_and_calibrate(topo):
     )
     comparison = next(c for c in topo.check(measured=measured).comparisons if c.source != c.target)
     assert (comparison.measured, comparison.source, comparison.target) == (200e9, *topo.devices[:2])
+    too_fast = measured.replace("200", "380")
+    assert "measured-above-model" in [
+        finding.id for finding in topo.check(measured=too_fast).findings
+    ]
+    assert "more than 12 x NVLink 3" in gputopo.parse(topo.calibrate(too_fast)).notes[0]
+    assert (
+        gputopo.parse(topo.snapshot(), pcie_generation=3).check(against=topo).severity
+        < gputopo.Severity.FAULT
+    )
     assert gputopo.parse(topo.calibrate(measured)).copy(0, 1).bandwidth == pytest.approx(200e9)
 
 
@@ -249,3 +268,4 @@ def test_the_catalog(tmp_path):
 
 def test_a_value_from_a_later_library_is_kept():
     assert gputopo.PathType(99) == 99
+    assert f"{gputopo.PathType.PIX:>4}" == " PIX"

@@ -269,9 +269,25 @@ static void mistakes_in_calls_are_refused(void **state)
     gputopo_close(topology);
 }
 
+static void a_rank_has_its_cpus_as_a_mask(void **state)
+{
+    (void)state;
+    gputopo_topology *topology = open_system("dgx-1");
+    gputopo_plan *plan;
+    uint64_t words[3];
+    size_t count = 3;
+    assert_ok(gputopo_plan_open(topology, NULL, &plan));
+    assert_ok(gputopo_plan_rank_mask(plan, 0, words, &count));
+    assert_int_equal(count, 1);
+    assert_int_equal(words[0], 0x1f | UINT64_C(0x1f) << 40);
+    gputopo_plan_close(plan);
+    gputopo_close(topology);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_rank_has_its_cpus_as_a_mask),
         cmocka_unit_test(any_job_gets_whole_cores_that_no_other_rank_has),
         cmocka_unit_test(nics_are_as_even_as_trying_every_choice),
         cmocka_unit_test(indexes_count_only_devices_that_the_process_may_open),

@@ -2,6 +2,7 @@
 #include "support/support.h"
 
 #include <stdalign.h>
+#include <stdbool.h>
 #include <string.h>
 
 
@@ -156,6 +157,10 @@ static void expect_status(const struct use *use, gputopo_status status)
     if (got != status)
         fail_msg("%s with size %zu: %s (%s)", use->name, size, gputopo_status_name(got),
                  gputopo_last_error());
+    bool is_result = false;
+    for (const struct use *result = results; result->name; result++)
+        is_result = is_result || result == use;
+    size = is_result && status == GPUTOPO_OK && size > use->size ? use->size : size;
     assert_memory_equal(room, &size, sizeof size);
 }
 

@@ -1,5 +1,7 @@
 /* The table of one-way rates between devices. */
+#include "base/abi.h"
 #include "model/tables.h"
+#include "topology/freeze.h"
 
 /* Most pairs of a large machine are on different branches of the PCIe tree, and then only the
  * devices' sorts matter. So a row needs one plan for each sort. */
@@ -13,13 +15,15 @@ struct sorting {
 };
 
 static const struct gt_edge *slowest_edge(const gputopo_topology *topology, uint32_t from,
-                                          uint32_t to)
+                                          uint32_t to, double *rate)
 {
     struct gt_copy copy;
-    return gt_copy_plan_unmeasured(topology, from, to, false, &copy) &&
-                   copy.slowest_edge != GPUTOPO_NONE
-               ? &topology->edges.items[copy.slowest_edge]
-               : NULL;
+    if (!gt_copy_plan_unmeasured(topology, from, to, false, &copy) ||
+        copy.slowest_edge == GPUTOPO_NONE)
+        return NULL;
+    if (rate)
+        *rate = copy.rate;
+    return &topology->edges.items[copy.slowest_edge];
 }
 
 static bool are_alike(const struct gt_edge *a, const struct gt_edge *b)
@@ -33,7 +37,8 @@ static bool are_one_sort(const gputopo_topology *topology, const struct sorting 
     const struct gt_end *ends = topology->model->ends;
     const struct gt_vertex *one = topology->vertices[a], *other = topology->vertices[b];
     return ends[a].home == ends[b].home && ends[a].pcie_peers == ends[b].pcie_peers &&
-           one->device.kind == other->device.kind && one->resolved.spec == other->resolved.spec &&
+           ends[a].is_isolated == ends[b].is_isolated && one->device.kind == other->device.kind &&
+           one->resolved.spec == other->resolved.spec &&
            one->resolved.port_rate == other->resolved.port_rate &&
            are_alike(sortings[a].slowest_up, sortings[b].slowest_up) &&
            are_alike(sortings[a].slowest_down, sortings[b].slowest_down);
@@ -45,10 +50,10 @@ static void sort_device(const gputopo_topology *topology, struct sorting *sortin
     const struct gt_vertex *top = topology->vertices[device];
     while (top->parent->kind == GPUTOPO_VERTEX_PCIE_SWITCH)
         top = top->parent;
-    uint32_t home = topology->model->ends[device].home;
+    struct gt_end *end = &topology->model->ends[device];
     sorting->branch = topology->edges.items[top->resolved.uplink].shared_with;
-    sorting->slowest_up = slowest_edge(topology, device, home);
-    sorting->slowest_down = slowest_edge(topology, home, device);
+    sorting->slowest_up = slowest_edge(topology, device, end->home, &end->host_rate);
+    sorting->slowest_down = slowest_edge(topology, end->home, device, NULL);
     sorting->sort = topology->model->sample_count ? device : 0;
     while (sorting->sort < device && !are_one_sort(topology, sortings, sorting->sort, device))
         sorting->sort++;
@@ -75,6 +80,19 @@ static void fill_row(gputopo_topology *topology, struct sorting *sortings, uint3
     }
 }
 
+static void note_isolated(gputopo_topology *topology)
+{
+    struct gt_tally isolated = {0};
+    for (uint32_t i = 0; i < topology->accelerator_count; i++)
+        if (topology->model->ends[i].is_isolated)
+            gt_tally_add(&isolated, topology->vertices[i]);
+    if (isolated.count && topology->accelerator_count > 1 && !topology->machine.peer_access)
+        gt_machine_passing_note(&topology->machine,
+                                "MIG mode is on for %s, which bars peer access to other "
+                                "accelerators.",
+                                gt_tally_words(&isolated));
+}
+
 gputopo_status gt_model_prepare(gputopo_topology *topology)
 {
     struct gt_arena *arena = &topology->machine.arena;
@@ -89,7 +107,8 @@ gputopo_status gt_model_prepare(gputopo_topology *topology)
         sort_device(topology, sortings, device);
     for (uint32_t from = 0; from < topology->device_count; from++)
         fill_row(topology, sortings, from);
-    return GPUTOPO_OK;
+    note_isolated(topology);
+    return arena->failed ? GPUTOPO_NO_MEMORY : GPUTOPO_OK;
 }
 
 /* Apart, so that the look-up needs no stack frame. */
@@ -97,6 +116,7 @@ __attribute__((noinline)) static gputopo_status
 work_out(const gputopo_topology *topology, uint32_t from, uint32_t to, uint32_t flags, double *out)
 {
     gputopo_copy_info info = {.size = sizeof info};
+    GT_REQUIRE(out);
     gputopo_status status = gputopo_copy_get(topology, from, to, flags, &info);
     *out = info.bandwidth;
     return status;
@@ -105,9 +125,7 @@ work_out(const gputopo_topology *topology, uint32_t from, uint32_t to, uint32_t 
 gputopo_status gputopo_bandwidth(const gputopo_topology *topology, uint32_t from, uint32_t to,
                                  uint32_t flags, double *out)
 {
-    if (!gt_pair_is_valid(topology, from, to, out))
-        return gt_pair_refuse(topology, from, to);
-    if (flags)
+    if (!gt_pair_is_valid(topology, from, to, out) || flags)
         return work_out(topology, from, to, flags, out);
     *out = gt_pair_at(topology, from, to)->bandwidth;
     return *out > 0 ? GPUTOPO_OK : gt_pair_unknown(topology, from, to, "bandwidth");

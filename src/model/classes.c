@@ -118,6 +118,9 @@ static gputopo_answer pcie_peers_of(const struct gt_vertex *device)
     return strcmp(spec->pcie_peer_access, "no") == 0 ? GPUTOPO_ANSWER_NO : GPUTOPO_ANSWER_YES;
 }
 
+/* Staging has no rate of its own: each copy's weight says how much of it the copy takes. */
+static const double STAGING_UNIT = 1e10;
+
 static void classify_end(const gputopo_topology *topology, struct gt_model *model, uint32_t index)
 {
     const struct gt_vertex *vertex = topology->vertices[index];
@@ -136,6 +139,8 @@ static void classify_end(const gputopo_topology *topology, struct gt_model *mode
         return;
     }
     end->pcie_peers = pcie_peers_of(vertex);
+    end->is_isolated = vertex->device.partitions.count && end->engine->partitions_lack_peers;
+    model->capacity[gt_staging_resource(topology, index)] = STAGING_UNIT;
     if (spec && spec->memory_gb_per_s > 0)
         end->own_memory = capacity[0] =
             spec->memory_gb_per_s * 1e9 * GT_FIGURE(engine, end->engine, memory_efficiency);

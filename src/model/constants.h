@@ -12,10 +12,11 @@ struct gt_engine_row {
     const char *const *architectures;
     const char *const *models; /* how their catalog names start */
     double memory_efficiency;
-    double peer_gb_per_s; /* the most that one copy engine moves to a peer; 0 for no limit */
-    bool stages_in_turn;  /* a staged copy's two steps do not overlap */
-    double staged_duplex; /* where set, it replaces the host's */
-    uint32_t per_cpu;     /* how many split one CPU's chip-to-chip link */
+    double peer_gb_per_s;       /* the most that one copy engine moves to a peer; 0 for no limit */
+    bool stages_in_turn;        /* a staged copy's two steps do not overlap */
+    bool partitions_lack_peers; /* a partitioned one has no peer access to other accelerators */
+    double staged_duplex;       /* where set, it replaces the host's */
+    uint32_t per_cpu;           /* how many split one CPU's chip-to-chip link */
     double local_us;
     double peer_us;
     double staged_us;

@@ -19,17 +19,32 @@ static bool rests_on_guess(const gputopo_topology *topology, const struct gt_cop
            !topology->vertices[copy->to]->resolved.spec;
 }
 
+/* Whether a port on the way can go no faster than the copy's slowest link is taken to. */
+static bool meets_port_limit(const gputopo_topology *topology, const struct gt_copy *copy)
+{
+    const struct gt_edge *edges = topology->edges.items;
+    for (uint32_t i = 0; i < copy->edge_count; i++) {
+        const struct gt_edge *edge = &edges[copy->edges[i]];
+        uint32_t limit = topology->vertices[edge->a]->link.port_limit.generation;
+        if (edge->kind == GPUTOPO_EDGE_PCIE && limit && limit <= edge->mode.generation &&
+            edge->rate <= edges[copy->slowest_edge].rate)
+            return true;
+    }
+    return false;
+}
+
 void gt_copy_fill_info(const gputopo_topology *topology, const struct gt_copy *copy, double rate,
                        struct gt_limit limit, bool both_ways, gputopo_copy_info *out)
 {
     const struct gt_spread_row *spread =
         &gt_spread_rows[copy->is_measured ? GT_COPY_KINDS : copy->kind];
     double doubt = rests_on_guess(topology, copy) ? 2 : 1;
+    double hope = doubt > 1 && !meets_port_limit(topology, copy) ? doubt : 1;
     *out = (gputopo_copy_info){
         .size = sizeof *out,
         .bandwidth = rate,
         .bandwidth_low = rate * (both_ways ? spread->both_ways_low : spread->low) / doubt,
-        .bandwidth_high = rate * (both_ways ? spread->both_ways_high : spread->high) * doubt,
+        .bandwidth_high = rate * (both_ways ? spread->both_ways_high : spread->high) * hope,
         .latency = gt_copy_latency(topology, copy),
         .bottleneck = gt_limit_words(topology, limit),
         .limit = limit.kind,
@@ -39,6 +54,21 @@ void gt_copy_fill_info(const gputopo_topology *topology, const struct gt_copy *c
         .origin = copy->is_measured ? GPUTOPO_ORIGIN_MEASURED : GPUTOPO_ORIGIN_INFERRED,
         .is_corrected = copy->is_corrected,
     };
+}
+
+static double adjusted(double rate, struct gt_evidence evidence)
+{
+    return evidence.measured > 0 ? evidence.measured
+           : evidence.factor > 0 ? rate * evidence.factor
+                                 : rate;
+}
+
+double gt_copy_pair_rate(const gputopo_topology *topology, const struct gt_copy *there,
+                         const struct gt_copy *back)
+{
+    struct gt_limit limit;
+    return adjusted(gt_copy_both_ways(topology, there, back, &limit),
+                    gt_copy_evidence(topology, there, true));
 }
 
 static bool estimate(const gputopo_topology *topology, uint32_t from, uint32_t to, uint32_t flags,
@@ -60,9 +90,7 @@ static bool estimate(const gputopo_topology *topology, uint32_t from, uint32_t t
                            back.is_measured || back.is_corrected;
         there.is_measured = evidence.measured > 0;
         there.is_corrected = is_adjusted && !there.is_measured;
-        rate = there.is_measured     ? evidence.measured
-               : evidence.factor > 0 ? rate * evidence.factor
-                                     : rate;
+        rate = adjusted(rate, evidence);
     }
     gt_copy_fill_info(topology, &there, rate, there.limit, both_ways, out);
     return true;

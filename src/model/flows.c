@@ -31,14 +31,42 @@ struct share {
     double level;  /* the rate at which they would fill it */
 };
 
+/* The pair's both-ways rate fills the staging of the device that is slower to its host memory, and
+ * leaves some of the other's. */
+static void load_staging(const gputopo_topology *topology, struct gt_copy *copy, double both_ways)
+{
+    const struct gt_end *ends = topology->model->ends;
+    const uint32_t devices[] = {copy->from, copy->to};
+    double slower = fmin(ends[copy->from].host_rate, ends[copy->to].host_rate);
+    for (size_t i = 0; i < GT_COUNT(devices); i++) {
+        uint32_t resource = gt_staging_resource(topology, devices[i]);
+        double share = slower > 0 ? slower / ends[devices[i]].host_rate : 1;
+        double full = gt_resource_capacity(topology, resource) / fmax(both_ways, copy->rate);
+        copy->loads[copy->load_count++] = (struct gt_load){resource, share * full};
+    }
+}
+
+void gt_copy_share_staging(const gputopo_topology *topology, struct gt_copy *there,
+                           struct gt_copy *back)
+{
+    if (there->staging_node == GPUTOPO_NONE || back->staging_node == GPUTOPO_NONE)
+        return;
+    double both_ways = gt_copy_pair_rate(topology, there, back);
+    load_staging(topology, there, both_ways);
+    load_staging(topology, back, both_ways);
+}
+
 static gputopo_status plan_flow(const gputopo_topology *topology, uint32_t from, uint32_t to,
                                 uint32_t flags, struct gt_arena *scratch, struct flow *flow)
 {
-    struct gt_copy copy;
+    struct gt_copy copy, back;
+    bool staged = flags & GPUTOPO_COPY_STAGED;
     GT_TRY(gt_check_endpoint(topology, from));
     GT_TRY(gt_check_endpoint(topology, to));
-    if (!gt_copy_plan(topology, from, to, flags & GPUTOPO_COPY_STAGED, &copy))
+    if (!gt_copy_plan(topology, from, to, staged, &copy))
         return gt_pair_unknown(topology, from, to, "bandwidth");
+    if (copy.staging_node != GPUTOPO_NONE && gt_copy_plan(topology, to, from, staged, &back))
+        gt_copy_share_staging(topology, &copy, &back);
     gt_copy_fill_info(topology, &copy, copy.rate, copy.limit, false, flow->info);
     flow->load_count = copy.load_count;
     flow->loads = GT_NEW(scratch, struct gt_load, copy.load_count + 1);

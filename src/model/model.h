@@ -10,7 +10,8 @@
 gputopo_status gt_model_prepare(gputopo_topology *topology);
 
 /* A resource is a capacity that copies share: one direction of an edge (edges that share a capacity
- * are one), one direction of a NIC's port, or a memory. They are numbered from 0. */
+ * are one), one direction of a NIC's port, a memory, or a device's staging. They are numbered from
+ * 0. */
 uint32_t gt_resource_count(const gputopo_topology *topology);
 
 /* The payload that it carries, in bytes per second; INFINITY where no limit is known. */
@@ -64,7 +65,7 @@ struct gt_copy {
     uint32_t edge_count;
     uint32_t load_count;
     uint32_t edges[2 * GT_MAX_ROUTE];
-    struct gt_load loads[2 * GT_MAX_ROUTE + 3]; /* only of finite capacities, each once */
+    struct gt_load loads[2 * GT_MAX_ROUTE + 5]; /* only of finite capacities, each once */
 };
 
 /* `from` and `to` are devices or NUMA nodes. Two devices are staged if `staged` or if they lack
@@ -75,6 +76,15 @@ bool gt_copy_plan(const gputopo_topology *topology, uint32_t from, uint32_t to, 
 /* The same from the constants alone, whatever the machine's measurements say. */
 bool gt_copy_plan_unmeasured(const gputopo_topology *topology, uint32_t from, uint32_t to,
                              bool staged, struct gt_copy *copy);
+
+/* The sum of two opposite copies from gt_copy_plan(), as GPUTOPO_COPY_BOTH_WAYS gives it. */
+double gt_copy_pair_rate(const gputopo_topology *topology, const struct gt_copy *there,
+                         const struct gt_copy *back);
+
+/* For copies that run among others: makes two opposite staged copies load the staging of their
+ * devices, so that together they get their both-ways rate. Neither's rate alone changes. */
+void gt_copy_share_staging(const gputopo_topology *topology, struct gt_copy *there,
+                           struct gt_copy *back);
 
 double gt_copy_latency(const gputopo_topology *topology, const struct gt_copy *copy);
 

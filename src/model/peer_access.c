@@ -5,6 +5,9 @@ static gputopo_answer by_catalog(const gputopo_topology *topology, uint32_t a, u
 {
     const struct gt_model *model = topology->model;
     const struct gt_end *one = &model->ends[a], *other = &model->ends[b];
+    if (a != b && (one->is_isolated || other->is_isolated) && a < topology->accelerator_count &&
+        b < topology->accelerator_count)
+        return GPUTOPO_ANSWER_NO;
     if (a == b || gt_pair_at(topology, a, b)->path == GPUTOPO_PATH_FABRIC)
         return GPUTOPO_ANSWER_YES;
     bool are_unlike = one->family != other->family && one->family != GPUTOPO_NONE &&

@@ -4,7 +4,7 @@
 
 uint32_t gt_resource_count(const gputopo_topology *topology)
 {
-    return gt_end_resource(topology, topology->device_count + topology->machine.numa_count, false);
+    return gt_staging_resource(topology, topology->device_count);
 }
 
 double gt_resource_capacity(const gputopo_topology *topology, uint32_t resource)
@@ -14,7 +14,9 @@ double gt_resource_capacity(const gputopo_topology *topology, uint32_t resource)
 
 struct gt_limit gt_resource_limit(const gputopo_topology *topology, uint32_t resource)
 {
-    uint32_t index = resource / 2;
+    uint32_t index = resource / 2, first_staging = gt_staging_resource(topology, 0);
+    if (resource >= first_staging)
+        return (struct gt_limit){GPUTOPO_LIMIT_STAGING, GPUTOPO_NONE, resource - first_staging};
     if (index < topology->edges.count) {
         const struct gt_edge *edge = &topology->edges.items[index];
         return (struct gt_limit){GPUTOPO_LIMIT_LINK, index, resource % 2 ? edge->b : edge->a};

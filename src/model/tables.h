@@ -12,7 +12,9 @@ struct gt_end {
     uint32_t socket;   /* the first NUMA node of that node's socket */
     uint32_t family;   /* the first device of its architecture; GPUTOPO_NONE if not known */
     double own_memory; /* what its memory moves; INFINITY if not known */
+    double host_rate;  /* of a device's copy to `home`; 0 if not known */
     gputopo_answer pcie_peers;
+    bool is_isolated; /* partitioned in a way that bars peer access to other accelerators */
 };
 
 struct gt_sample;
@@ -36,6 +38,13 @@ struct gt_model {
 static inline uint32_t gt_end_resource(const gputopo_topology *topology, uint32_t end, bool inward)
 {
     return 2 * (topology->edges.count + end) + inward;
+}
+
+/* Then comes one for each device's staging, whichever way its copies go. */
+static inline uint32_t gt_staging_resource(const gputopo_topology *topology, uint32_t device)
+{
+    return gt_end_resource(topology, topology->device_count + topology->machine.numa_count, false) +
+           device;
 }
 
 /* A figure of a row, or that of the table's last row. */

@@ -144,7 +144,7 @@ static gputopo_status choose(struct job *job, gputopo_selection *selection)
     struct gt_select_graph graph;
     struct gt_choice choice;
     GT_TRY(gt_select_graph_build(&graph, &job->scratch, job->topology, job->candidates,
-                                 job->candidate_count));
+                                 job->candidate_count, count));
     GT_TRY(gt_select_search(&graph, &job->scratch, job->required, count, &choice));
     gt_set_list(choice.set, devices);
     for (uint32_t i = 0; i < count; i++) {

@@ -19,11 +19,12 @@ struct usage {
 };
 
 static gputopo_status plan_arc(struct gt_select_graph *graph, struct gt_arena *arena,
-                               const struct gt_copy *copy, uint32_t from, uint32_t to,
+                               const struct gt_copy *copy, uint32_t from, uint32_t to, double most,
                                struct usage *usages)
 {
     struct gt_arc *arc = &graph->arcs[from * graph->count + to];
     arc->rate = copy->rate;
+    arc->ring_rate = copy->rate < most ? copy->rate : most;
     arc->load_count = copy->load_count;
     arc->loads = GT_NEW(arena, struct gt_arc_load, copy->load_count + 1);
     if (!arc->loads)
@@ -43,6 +44,28 @@ static gputopo_status plan_arc(struct gt_select_graph *graph, struct gt_arena *a
     return GPUTOPO_OK;
 }
 
+static gputopo_status plan_pair(struct gt_select_graph *graph, struct gt_arena *arena,
+                                const gputopo_topology *topology, const uint32_t *devices,
+                                const uint32_t members[2], bool is_whole_ring, struct usage *usages)
+{
+    struct gt_copy copies[2];
+    bool is_known[2];
+    for (size_t i = 0; i < 2; i++)
+        is_known[i] =
+            gt_copy_plan(topology, devices[members[i]], devices[members[!i]], false, &copies[i]);
+    double most = INFINITY;
+    if (!is_known[0] || !is_known[1])
+        graph->has_unknown_rates = true;
+    else if (is_whole_ring)
+        most = gt_copy_pair_rate(topology, &copies[0], &copies[1]) / 2;
+    else
+        gt_copy_share_staging(topology, &copies[0], &copies[1]);
+    for (size_t i = 0; i < 2; i++)
+        if (is_known[i])
+            GT_TRY(plan_arc(graph, arena, &copies[i], members[i], members[!i], most, usages));
+    return GPUTOPO_OK;
+}
+
 /* In a ring each member sends once and receives once. So a resource with one sender or one
  * receiver carries one copy at most, and that copy's own rate already allows for it. */
 static bool is_shared(const struct usage *usage)
@@ -51,7 +74,8 @@ static bool is_shared(const struct usage *usage)
 }
 
 static gputopo_status list_shared(struct gt_select_graph *graph, struct gt_arena *arena,
-                                  const gputopo_topology *topology, struct usage *usages)
+                                  const gputopo_topology *topology, const uint32_t *devices,
+                                  struct usage *usages)
 {
     uint32_t all = gt_resource_count(topology), count = 0;
     for (uint32_t i = 0; i < all; i++)
@@ -65,6 +89,11 @@ static gputopo_status list_shared(struct gt_select_graph *graph, struct gt_arena
         struct gt_shared_resource *resource = &graph->resources[graph->resource_count];
         usages[i].shared = graph->resource_count++;
         resource->capacity = gt_resource_capacity(topology, i);
+        struct gt_limit limit = gt_resource_limit(topology, i);
+        uint32_t from = usages[i].first_from, to = usages[i].first_to;
+        resource->owner = limit.kind != GPUTOPO_LIMIT_STAGING ? GPUTOPO_NONE
+                          : limit.vertex == devices[from]     ? from
+                                                              : to;
         resource->users = GT_NEW(arena, struct gt_arc_user, usages[i].count);
         if (!resource->users)
             return GPUTOPO_NO_MEMORY;
@@ -125,13 +154,25 @@ static gputopo_status weigh_pairs(struct gt_select_graph *graph, struct gt_arena
     return GPUTOPO_OK;
 }
 
-static bool arcs_match(const struct gt_arc *a, const struct gt_arc *b)
+/* Whether one resource becomes the other when members a and b trade places. */
+static bool resources_match(const struct gt_select_graph *graph, uint32_t one, uint32_t other,
+                            uint32_t a, uint32_t b)
 {
-    if (a->rate != b->rate || a->load_count != b->load_count)
+    uint32_t owner = graph->resources[one].owner;
+    if (owner != a && owner != b)
+        return one == other;
+    return graph->resources[other].owner == (owner == a ? b : a);
+}
+
+static bool arcs_match(const struct gt_select_graph *graph, const struct gt_arc *one,
+                       const struct gt_arc *other, uint32_t a, uint32_t b)
+{
+    if (one->rate != other->rate || one->ring_rate != other->ring_rate ||
+        one->load_count != other->load_count)
         return false;
-    for (uint32_t i = 0; i < a->load_count; i++)
-        if (a->loads[i].resource != b->loads[i].resource ||
-            a->loads[i].weight != b->loads[i].weight)
+    for (uint32_t i = 0; i < one->load_count; i++)
+        if (one->loads[i].weight != other->loads[i].weight ||
+            !resources_match(graph, one->loads[i].resource, other->loads[i].resource, a, b))
             return false;
     return true;
 }
@@ -140,10 +181,10 @@ static bool are_twins(const struct gt_select_graph *graph, uint32_t a, uint32_t 
 {
     for (uint32_t other = 0; other < graph->count; other++)
         if (other != a && other != b &&
-            !(arcs_match(gt_arc_at(graph, a, other), gt_arc_at(graph, b, other)) &&
-              arcs_match(gt_arc_at(graph, other, a), gt_arc_at(graph, other, b))))
+            !(arcs_match(graph, gt_arc_at(graph, a, other), gt_arc_at(graph, b, other), a, b) &&
+              arcs_match(graph, gt_arc_at(graph, other, a), gt_arc_at(graph, other, b), a, b)))
             return false;
-    return arcs_match(gt_arc_at(graph, a, b), gt_arc_at(graph, b, a));
+    return arcs_match(graph, gt_arc_at(graph, a, b), gt_arc_at(graph, b, a), a, b);
 }
 
 static void find_twins(struct gt_select_graph *graph)
@@ -164,7 +205,7 @@ static void find_twins(struct gt_select_graph *graph)
 
 gputopo_status gt_select_graph_build(struct gt_select_graph *graph, struct gt_arena *arena,
                                      const gputopo_topology *topology, const uint32_t *devices,
-                                     uint32_t count)
+                                     uint32_t count, uint32_t size)
 {
     struct usage *usages = GT_NEW(arena, struct usage, gt_resource_count(topology) + 1);
     *graph = (struct gt_select_graph){
@@ -176,17 +217,11 @@ gputopo_status gt_select_graph_build(struct gt_select_graph *graph, struct gt_ar
     };
     if (arena->failed)
         return GPUTOPO_NO_MEMORY;
-    for (uint32_t from = 0; from < count; from++)
-        for (uint32_t to = 0; to < count; to++) {
-            struct gt_copy copy;
-            if (from == to)
-                continue;
-            if (gt_copy_plan(topology, devices[from], devices[to], false, &copy))
-                GT_TRY(plan_arc(graph, arena, &copy, from, to, usages));
-            else
-                graph->has_unknown_rates = true;
-        }
-    GT_TRY(list_shared(graph, arena, topology, usages));
+    for (uint32_t a = 0; a < count; a++)
+        for (uint32_t b = a + 1; b < count; b++)
+            GT_TRY(
+                plan_pair(graph, arena, topology, devices, (uint32_t[]){a, b}, size == 2, usages));
+    GT_TRY(list_shared(graph, arena, topology, devices, usages));
     for (uint32_t from = 0; from < count; from++)
         for (uint32_t to = 0; to < count; to++)
             keep_shared_loads(graph, from, to, usages);

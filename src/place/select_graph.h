@@ -18,7 +18,8 @@ struct gt_arc_load {
 
 /* A copy from one member to another. */
 struct gt_arc {
-    double rate; /* alone; 0 if unknown */
+    double rate;      /* alone; 0 if unknown */
+    double ring_rate; /* the most that it has in a ring: in one of two, half the rate both ways */
     struct gt_arc_load *loads;
     uint32_t load_count;
 };
@@ -35,6 +36,7 @@ struct gt_shared_resource {
     int64_t heaviest; /* of its users' weights */
     struct gt_arc_user *users;
     uint32_t user_count;
+    uint32_t owner; /* the member whose staging it is, or GPUTOPO_NONE */
 };
 
 struct gt_select_graph {
@@ -48,10 +50,10 @@ struct gt_select_graph {
     bool has_unknown_rates;
 };
 
-/* Member i is devices[i]. Everything lives in `arena`. */
+/* For rings of `size` members. Member i is devices[i]. Everything lives in `arena`. */
 gputopo_status gt_select_graph_build(struct gt_select_graph *graph, struct gt_arena *arena,
                                      const gputopo_topology *topology, const uint32_t *devices,
-                                     uint32_t count);
+                                     uint32_t count, uint32_t size);
 
 static inline const struct gt_arc *gt_arc_at(const struct gt_select_graph *graph, uint32_t from,
                                              uint32_t to)

@@ -53,7 +53,7 @@ void gt_ring_aim(struct gt_ring_search *search, double rate)
     for (uint32_t from = 0; from < graph->count; from++) {
         search->fast[from] = (struct gt_set){0};
         for (uint32_t to = 0; to < graph->count; to++)
-            if (from != to && gt_arc_at(graph, from, to)->rate >= rate)
+            if (from != to && gt_arc_at(graph, from, to)->ring_rate >= rate)
                 gt_set_add(&search->fast[from], to);
     }
     gt_room_aim(&search->room, rate);
@@ -66,7 +66,7 @@ double gt_ring_rate(struct gt_ring_search *search, const uint32_t *order)
     memset(search->loads, 0, graph->resource_count * sizeof *search->loads);
     for (uint32_t i = 0; i < search->size; i++) {
         const struct gt_arc *arc = gt_arc_at(graph, order[i], order[(i + 1) % search->size]);
-        rate = fmin(rate, arc->rate);
+        rate = fmin(rate, arc->ring_rate);
         for (uint32_t j = 0; j < arc->load_count; j++)
             search->loads[arc->loads[j].resource] += arc->loads[j].weight;
     }

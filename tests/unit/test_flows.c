@@ -93,9 +93,34 @@ static void staging_loads_the_uplink_that_a_direct_copy_avoids(void **state)
     share(topology, from, to, 2, 0, flows);
     assert_near(flows[0].bandwidth, alone(topology, 0, 1), 1e-9);
     share(topology, from, to, 2, GPUTOPO_COPY_STAGED, flows);
-    assert_near(flows[0].bandwidth, alone(topology, NUMA0, 0) / 2, 0.01);
+    assert_true(flows[0].bandwidth < alone(topology, NUMA0, 0) / 2);
     assert_int_equal(flows[0].staging_node, NUMA0);
+    /* Two that leave one switch meet on its uplink. */
+    share(topology, (uint32_t[]){0, 1}, (uint32_t[]){4, 6}, 2, GPUTOPO_COPY_STAGED, flows);
+    assert_near(flows[0].bandwidth, alone(topology, 0, NUMA0) / 2, 1e-9);
     gputopo_close(topology);
+}
+
+static void staged_flows_in_and_out_of_a_device_share_its_both_ways_rate(void **state)
+{
+    (void)state;
+    static const char *const systems[] = {"dgx-1", "pcie-8", "dgx-a100"};
+    const uint32_t flags = GPUTOPO_COPY_STAGED, ring[] = {0, 2, 4, 6, 0};
+    for (size_t i = 0; i < GT_COUNT(systems); i++) {
+        gputopo_topology *topology = open_system(systems[i]);
+        gputopo_copy_info flows[4];
+        double both_ways;
+        for (uint32_t peer = 1; peer < 8; peer++) {
+            assert_ok(
+                gputopo_bandwidth(topology, 0, peer, flags | GPUTOPO_COPY_BOTH_WAYS, &both_ways));
+            share(topology, (uint32_t[]){0, peer}, (uint32_t[]){peer, 0}, 2, flags, flows);
+            assert_near(flows[0].bandwidth + flows[1].bandwidth, both_ways, 1e-9);
+            assert_int_equal(flows[0].limit, GPUTOPO_LIMIT_STAGING);
+        }
+        share(topology, ring, ring + 1, 4, flags, flows);
+        assert_near(flows[0].bandwidth, both_ways / 2, 1e-9);
+        gputopo_close(topology);
+    }
 }
 
 static void bad_requests_are_refused(void **state)
@@ -211,12 +236,29 @@ static void no_link_is_over_capacity_and_no_flow_could_grow(void **state)
         for (uint32_t i = 0; i < count;) {
             from[i] = random_below(&seed, 20);
             to[i] = random_below(&seed, 20);
-            i += gt_copy_plan(topology, from[i], to[i], staged, &copies[i]);
+            struct gt_copy back;
+            if (!gt_copy_plan(topology, from[i], to[i], staged, &copies[i]))
+                continue;
+            if (gt_copy_plan(topology, to[i], from[i], staged, &back))
+                gt_copy_share_staging(topology, &copies[i], &back);
+            i++;
         }
         share(topology, from, to, count, staged ? GPUTOPO_COPY_STAGED : 0, flows);
         assert_max_min_fair(topology, copies, flows, count);
         gputopo_close(topology);
     }
+}
+
+static void the_rate_alone_takes_numa_nodes_too(void **state)
+{
+    (void)state;
+    gputopo_topology *topology = open_system("pcie-8");
+    double rate;
+    assert_ok(gputopo_bandwidth(topology, NUMA1, 0, 0, &rate));
+    assert_near(rate, alone(topology, NUMA1, 0), 1e-12);
+    assert_fails(gputopo_bandwidth(topology, NUMA1, 0, 0, NULL), GPUTOPO_INVALID_ARGUMENT, "NULL");
+    assert_fails(gputopo_bandwidth(topology, 999, 0, 0, &rate), GPUTOPO_INVALID_ARGUMENT, "999");
+    gputopo_close(topology);
 }
 
 static void the_table_holds_what_each_copy_gets_alone(void **state)
@@ -244,8 +286,10 @@ int main(void)
         cmocka_unit_test(what_a_held_back_flow_leaves_goes_to_the_others),
         cmocka_unit_test(flows_between_sockets_share_one_capacity),
         cmocka_unit_test(staging_loads_the_uplink_that_a_direct_copy_avoids),
+        cmocka_unit_test(staged_flows_in_and_out_of_a_device_share_its_both_ways_rate),
         cmocka_unit_test(bad_requests_are_refused),
         cmocka_unit_test(no_link_is_over_capacity_and_no_flow_could_grow),
+        cmocka_unit_test(the_rate_alone_takes_numa_nodes_too),
         cmocka_unit_test(the_table_holds_what_each_copy_gets_alone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

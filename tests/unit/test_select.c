@@ -176,7 +176,11 @@ static double flow_rate(const gputopo_topology *topology, const uint32_t *ring, 
         rate = fmin(rate, info.bandwidth);
     }
     gputopo_flows_close(flows);
-    return rate;
+    double both_ways = INFINITY;
+    if (count == 2)
+        assert_ok(
+            gputopo_bandwidth(topology, ring[0], ring[1], GPUTOPO_COPY_BOTH_WAYS, &both_ways));
+    return fmin(rate, both_ways / 2);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion) */
@@ -406,8 +410,10 @@ static void measured_rates_leave_no_symmetry_and_are_still_exact(void **state)
         struct answer answer = pick(topology, count, 0xffff, 0);
         assert_true(answer.info.is_proved);
         assert_near(flow_rate(topology, answer.ring, count), answer.info.ring_bandwidth, 1e-8);
+        /* An uplink carries two GPUs' staged copies, which go both ways at half their rate. */
         for (uint32_t place = 0; place < 16; place += 4)
-            assert_int_equal(__builtin_popcountll(answer.mask >> place & 0xf), count / 4);
+            assert_in_range(__builtin_popcountll(answer.mask >> place & 0xf), 0,
+                            count > 8 ? count / 4 : 2);
     }
     gputopo_close(topology);
 }

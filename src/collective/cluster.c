@@ -8,6 +8,9 @@ enum {
     REMEMBERED_SHAPES = 256
 };
 
+/* Below this share of the best rank's rate out of a group, a caveat says that the worst counts. */
+static const double EVEN_SHARE = 0.8;
+
 /* What some accelerators of one type of node can do. Most jobs take the same ones everywhere. */
 struct shape {
     const struct gt_node_type *type;
@@ -35,7 +38,10 @@ struct survey {
     struct group *domains;  /* NULL if every node is alone */
     struct shape *shapes[REMEMBERED_SHAPES];
     struct shape *last;
-    struct gt_outlet fewest_ports; /* of the group with the slowest way out */
+    /* Of the groups that set across.wire, across.exchange and across.single. */
+    struct gt_outlet for_wire;
+    struct gt_outlet for_exchange;
+    struct gt_outlet for_single;
     uint32_t cut_off; /* a node of a group that has no way to the network, or GPUTOPO_NONE */
 };
 
@@ -117,6 +123,9 @@ static void keep_worst_inside(struct gt_inside *worst, const struct gt_inside *i
     worst->ranks = inside->ranks > worst->ranks ? inside->ranks : worst->ranks;
     worst->unmeasured = worst->unmeasured ? worst->unmeasured : inside->unmeasured;
     worst->fabric_is_unseen |= inside->fabric_is_unseen;
+    worst->fabric_is_barred |= inside->fabric_is_barred;
+    worst->fabric_share = fmin(worst->fabric_share, inside->fabric_share);
+    worst->host_share = fmin(worst->host_share, inside->host_share);
     worst->port = gt_pace_slower(worst->port, inside->port);
     worst->ring = gt_pace_slower(worst->ring, inside->ring);
     worst->chain = gt_pace_slower(worst->chain, inside->chain);
@@ -137,12 +146,20 @@ static void count_group(struct survey *survey, const struct gt_inside *inside,
     if (outlet->wire.rate < across->wire.rate) {
         across->row = outlet->row;
         across->wire = outlet->wire;
-        survey->fewest_ports = *outlet;
+        survey->for_wire = *outlet;
+    }
+    struct gt_pace exchange = gt_pace_times(outlet->exchange, outlet->users / pairs);
+    if (exchange.rate < across->exchange.rate) {
+        across->exchange = exchange;
+        survey->for_exchange = *outlet;
+    }
+    if (outlet->single.rate < across->single.rate) {
+        across->single = outlet->single;
+        survey->for_single = *outlet;
     }
     across->passes_cpu |= outlet->passes_cpu;
+    across->is_uneven |= outlet->exchange.rate < EVEN_SHARE * outlet->best_exchange;
     across->host = gt_pace_slower(across->host, outlet->host);
-    across->single = gt_pace_slower(across->single, outlet->single);
-    across->exchange = gt_pace_slower(across->exchange, gt_pace_times(outlet->exchange, 1 / pairs));
 }
 
 static void join_domain(struct group *group, const struct shape *shape, uint32_t node)
@@ -154,15 +171,8 @@ static void join_domain(struct group *group, const struct shape *shape, uint32_t
     if (shape->port->rate < group->port->rate)
         group->port = shape->port;
     group->inside.ranks += shape->inside.ranks;
-    if (group->outlet.wire.rate <= 0) {
-        group->outlet = shape->outlet;
-    } else if (shape->outlet.wire.rate > 0) {
-        group->outlet.ports += shape->outlet.ports;
-        group->outlet.wire.rate += shape->outlet.wire.rate;
-        group->outlet.host.rate += shape->outlet.host.rate;
-        group->outlet.exchange.rate += shape->outlet.exchange.rate;
-        group->outlet.single = gt_pace_slower(group->outlet.single, shape->outlet.single);
-    }
+    group->inside.fabric_share = fmin(group->inside.fabric_share, shape->inside.fabric_share);
+    gt_outlet_join(&group->outlet, &shape->outlet);
 }
 
 static gputopo_status visit_node(struct survey *survey, uint32_t index)
@@ -194,29 +204,39 @@ static void count_domains(struct survey *survey)
         struct group *group = &survey->domains[i];
         if (!group->nodes)
             continue;
-        if (group->nodes > 1)
-            gt_inside_switched(group->port, group->inside.ranks, &group->inside);
+        if (group->nodes > 1) {
+            gt_inside_switched(group->port, &group->inside);
+            gt_inside_scale(&group->inside);
+        }
         survey->draft.groups++;
         count_group(survey, &group->inside, &group->outlet, group->first_node);
     }
+}
+
+static const char *words_for(struct gt_arena *arena, const struct gt_outlet *outlet,
+                             const char *before)
+{
+    const char *kind = outlet->network ? gputopo_network_name(outlet->network) : "NIC";
+    double least = outlet->slowest_port * 8 / 1e9, most = outlet->fastest_port * 8 / 1e9;
+    if (least == most)
+        return gt_arena_printf(arena, "%s%u x %.4g Gb/s %s", before, outlet->ports, most, kind);
+    return gt_arena_printf(arena, "%s%u %s ports of %.4g to %.4g Gb/s", before, outlet->ports, kind,
+                           least, most);
 }
 
 /* NICs are named last, when those of a domain's nodes have been added up. */
 static gputopo_status name_nics(struct survey *survey)
 {
     struct gt_across *across = &survey->draft.across;
-    const struct gt_outlet *outlet = &survey->fewest_ports;
     struct gt_arena *arena = &survey->draft.arena;
-    double gbits = outlet->wire.rate / outlet->row->efficiency / outlet->ports * 8 / 1e9;
-    const char *kind = outlet->network ? gputopo_network_name(outlet->network) : "NIC";
-    if (!outlet->network)
-        survey->draft.caveat = "The kind of network is not known, so this prediction assumes TCP.";
-    across->wire.name = gt_arena_printf(arena, "%u x %.4g Gb/s %s", outlet->ports, gbits, kind);
+    const struct gt_outlet *exchange = &survey->for_exchange;
+    bool is_even = exchange->exchange.rate >= EVEN_SHARE * exchange->best_exchange;
+    survey->draft.assumes_tcp = !survey->for_wire.network;
+    across->wire.name = words_for(arena, &survey->for_wire, "");
     if (across->exchange.bound == GPUTOPO_BOUND_NIC)
-        across->exchange.name = across->wire.name;
+        across->exchange.name = words_for(arena, exchange, is_even ? "" : "the least share of ");
     if (across->single.bound == GPUTOPO_BOUND_NIC)
-        across->single.name = gt_arena_printf(arena, "one rank's share of %s",
-                                              across->wire.name ? across->wire.name : "");
+        across->single.name = words_for(arena, &survey->for_single, "one rank's share of ");
     return arena->failed ? GPUTOPO_NO_MEMORY : GPUTOPO_OK;
 }
 

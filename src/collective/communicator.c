@@ -13,6 +13,39 @@ gputopo_status gt_check_ranks(uint32_t ranks)
     return GPUTOPO_OK;
 }
 
+static void add_caveat(gputopo_communicator *job, const char *sentence)
+{
+    job->caveat = job->caveat && sentence
+                      ? gt_arena_printf(&job->arena, "%s %s", job->caveat, sentence)
+                      : sentence;
+}
+
+static void write_caveats(gputopo_communicator *job)
+{
+    const struct gt_inside *inside = &job->inside;
+    double measured = fmin(inside->fabric_share, inside->host_share);
+    if (inside->fabric_is_unseen)
+        add_caveat(job, "This prediction is for PCIe. These accelerators normally have a much "
+                        "faster fabric, which the source does not show.");
+    if (inside->fabric_is_barred)
+        add_caveat(job, "Accelerators without peer access cannot use their fabric.");
+    if (measured < 1)
+        add_caveat(job, gt_arena_printf(&job->arena,
+                                        "The slowest copy between these ranks was measured at "
+                                        "%.0f%% of the model, so their links are rated at that.",
+                                        100 * measured));
+    if (job->assumes_tcp)
+        add_caveat(job, "The kind of network is not known, so this prediction assumes TCP.");
+    if (job->across.is_uneven)
+        add_caveat(job, "Some ranks have a much slower way to the network than others, and hold "
+                        "them back.");
+    if (inside->unmeasured)
+        add_caveat(job, gt_arena_printf(&job->arena,
+                                        "No measured collective on %s backs this prediction; it "
+                                        "borrows other links' constants.",
+                                        inside->unmeasured));
+}
+
 gputopo_status gt_communicator_keep(const gputopo_communicator *draft, gputopo_communicator **out)
 {
     gputopo_communicator *kept = malloc(sizeof *kept);
@@ -29,14 +62,7 @@ gputopo_status gt_communicator_keep(const gputopo_communicator *draft, gputopo_c
     for (size_t i = 0; i < GT_COUNT(names); i++)
         if (*names[i])
             *names[i] = gt_arena_string(&kept->arena, *names[i]);
-    if (inside->fabric_is_unseen)
-        kept->caveat = "This prediction is for PCIe. These accelerators normally have a much "
-                       "faster fabric, which the source does not show.";
-    else if (inside->unmeasured && !kept->caveat)
-        kept->caveat = gt_arena_printf(&kept->arena,
-                                       "No measured collective on %s backs this prediction; it "
-                                       "borrows other links' constants.",
-                                       inside->unmeasured);
+    write_caveats(kept);
     if (kept->arena.failed) {
         gputopo_communicator_close(kept);
         return GPUTOPO_NO_MEMORY;

@@ -35,6 +35,9 @@ struct gt_inside {
     const struct gt_collective_link_row *row;
     const char *unmeasured;  /* a link that the constants were not fitted to, or NULL */
     bool fabric_is_unseen;   /* it runs over PCIe only because the source shows no fabric */
+    bool fabric_is_barred;   /* some ranks that it joins have no peer access */
+    double fabric_share;     /* measured over modeled, where copies fall short; else 1 */
+    double host_share;       /* the same over PCIe */
     bool is_mesh;            /* rings run over direct links between the accelerators */
     struct gt_pace port;     /* nominal, to a fabric switch that joins them all; else rate 0 */
     struct gt_pace ring;     /* of all rings together */
@@ -49,6 +52,7 @@ struct gt_across {
     struct gt_pace wire;     /* out of a group, by its NICs and the switches above */
     struct gt_pace host;     /* the same, by the way from its accelerators to those NICs */
     bool passes_cpu;         /* that way leads through a host bridge or a TCP stack */
+    bool is_uneven;          /* some ranks' way to the network is much slower than others' */
     struct gt_pace single;   /* out of one rank */
     struct gt_pace exchange; /* of each rank to each rank of other groups, all at once */
 };
@@ -59,6 +63,7 @@ struct gputopo_communicator {
     uint32_t groups;
     struct gt_inside inside;
     struct gt_across across; /* only with several groups */
+    bool assumes_tcp;
     const char *caveat;
     struct gt_arena arena;
 };
@@ -68,12 +73,20 @@ struct gputopo_communicator {
 gputopo_status gt_inside_survey(const gputopo_topology *topology, const uint32_t *devices,
                                 uint32_t count, struct gt_arena *names, struct gt_inside *out);
 
-/* Makes *inside that of `ranks` accelerators with this edge each to one fabric switch. */
-void gt_inside_switched(const struct gt_edge *port, uint32_t ranks, struct gt_inside *inside);
+/* Gives *inside the rates of its ranks with this edge each to one fabric switch. */
+void gt_inside_switched(const struct gt_edge *port, struct gt_inside *inside);
 
-/* The slowest of these accelerators' edges to one fabric switch; NULL if none joins them all. */
+/* The slowest of these accelerators' edges to one fabric switch; NULL if none joins them all, or if
+ * some have no peer access. */
 const struct gt_edge *gt_common_switch_port(const gputopo_topology *topology,
                                             const uint32_t *devices, uint32_t count);
+
+/* measured.c. Sets the two shares of *inside from the machine's measurements. */
+void gt_inside_compare(const gputopo_topology *topology, const uint32_t *devices, uint32_t count,
+                       struct gt_inside *inside);
+
+/* Multiplies its rates by them. */
+void gt_inside_scale(struct gt_inside *inside);
 
 /* communicator.c. Makes the caller's handle from the figures in `draft`, with its own copy of every
  * name. GPUTOPO_NO_MEMORY. */

@@ -13,10 +13,35 @@ static const struct gt_edge *switch_port(const gputopo_topology *topology, uint3
     return port;
 }
 
+static bool bars_fabric(const gputopo_topology *topology, const uint32_t *devices, uint32_t count)
+{
+    for (uint32_t a = 0; a < count; a++)
+        for (uint32_t b = 0; b < a; b++)
+            if (gt_pair_at(topology, devices[a], devices[b])->path == GPUTOPO_PATH_FABRIC &&
+                !gt_fabric_serves(topology, devices[a], devices[b]))
+                return true;
+    return false;
+}
+
+/* Pairs that a link of their own joins, such as two dies of a module. */
+static uint32_t count_linked_pairs(const gputopo_topology *topology, const uint32_t *devices,
+                                   uint32_t count)
+{
+    uint32_t linked = 0;
+    for (uint32_t a = 0; a < count; a++)
+        for (uint32_t b = 0; b < a; b++) {
+            const struct gt_pair *pair = gt_pair_at(topology, devices[a], devices[b]);
+            linked += pair->path == GPUTOPO_PATH_FABRIC && pair->hops == 1;
+        }
+    return linked;
+}
+
 const struct gt_edge *gt_common_switch_port(const gputopo_topology *topology,
                                             const uint32_t *devices, uint32_t count)
 {
     const struct gt_edge *slowest = NULL;
+    if (topology->machine.peer_access == GPUTOPO_ANSWER_NO || bars_fabric(topology, devices, count))
+        return NULL;
     for (uint32_t i = 0; i < count; i++) {
         const struct gt_edge *port = switch_port(topology, devices[i]);
         if (!port || (slowest && port->b != slowest->b))
@@ -39,13 +64,14 @@ static double take_class(const struct gt_edge *edge, struct gt_inside *inside)
     return inside->row->efficiency * share;
 }
 
-void gt_inside_switched(const struct gt_edge *port, uint32_t ranks, struct gt_inside *inside)
+void gt_inside_switched(const struct gt_edge *port, struct gt_inside *inside)
 {
-    *inside = (struct gt_inside){.ranks = ranks};
+    inside->is_mesh = false;
     inside->port = (struct gt_pace){port->rate, GPUTOPO_BOUND_FABRIC, port->name};
     inside->ring = gt_pace_times(inside->port, take_class(port, inside));
     inside->chain = inside->shift = inside->ring;
-    inside->exchange = gt_pace_times(inside->ring, inside->row->exchange_share / (ranks - 1));
+    inside->exchange =
+        gt_pace_times(inside->ring, inside->row->exchange_share / (inside->ranks - 1));
 }
 
 /* Streams from each of the first `hops` members of `order` to the next; NULL is rank order. */
@@ -118,22 +144,30 @@ static gputopo_status survey_links(struct gt_mesh *mesh, struct gt_inside *insid
     return GPUTOPO_OK;
 }
 
+static gputopo_status survey(struct gt_mesh *mesh, struct gt_inside *inside)
+{
+    const struct gt_edge *port = gt_common_switch_port(mesh->topology, mesh->devices, mesh->count);
+    uint32_t linked = count_linked_pairs(mesh->topology, mesh->devices, mesh->count);
+    if (!port || 2 * linked == mesh->count * (mesh->count - 1))
+        return survey_links(mesh, inside);
+    gt_inside_switched(port, inside);
+    /* A ring still has to cross the switch, but what linked pairs exchange keeps off it. */
+    double efficiency = inside->ring.rate / port->rate * inside->row->exchange_share;
+    return linked ? pace_all_pairs(mesh, efficiency, &inside->exchange) : GPUTOPO_OK;
+}
+
 gputopo_status gt_inside_survey(const gputopo_topology *topology, const uint32_t *devices,
                                 uint32_t count, struct gt_arena *names, struct gt_inside *out)
 {
-    const struct gt_edge *port = gt_common_switch_port(topology, devices, count);
     *out = (struct gt_inside){.ranks = count, .row = gt_collective_pcie_class()};
     out->ring = out->chain = out->shift = out->exchange = GT_UNLIMITED;
-    if (count == 1)
-        return GPUTOPO_OK;
-    if (port) {
-        gt_inside_switched(port, count, out);
-        return GPUTOPO_OK;
-    }
+    out->fabric_is_barred = bars_fabric(topology, devices, count);
+    gt_inside_compare(topology, devices, count, out);
     struct gt_arena work = {0};
     struct gt_mesh mesh = {
         .topology = topology, .devices = devices, .count = count, .arena = &work, .names = names};
-    gputopo_status status = survey_links(&mesh, out);
+    gputopo_status status = count > 1 ? survey(&mesh, out) : GPUTOPO_OK;
     gt_arena_release(&work);
+    gt_inside_scale(out);
     return status;
 }

@@ -3,10 +3,19 @@
 #include <math.h>
 #include <string.h>
 
+#include "model/model.h"
+
 /* Real meshes close within a few dozen steps; this ends the search in one that cannot. */
 enum {
     MOST_SEARCH_STEPS = 1 << 15
 };
+
+bool gt_fabric_serves(const gputopo_topology *topology, uint32_t a, uint32_t b)
+{
+    gputopo_origin origin;
+    return gt_pair_at(topology, a, b)->path == GPUTOPO_PATH_FABRIC &&
+           gt_peer_access(topology, a, b, &origin) != GPUTOPO_ANSWER_NO;
+}
 
 gputopo_status gt_mesh_find_links(struct gt_mesh *mesh)
 {
@@ -18,7 +27,7 @@ gputopo_status gt_mesh_find_links(struct gt_mesh *mesh)
     for (uint32_t a = 0; a < count; a++) {
         for (uint32_t b = 0; b < a; b++) {
             struct gt_route route;
-            if (gt_pair_at(topology, devices[a], devices[b])->path != GPUTOPO_PATH_FABRIC ||
+            if (!gt_fabric_serves(topology, devices[a], devices[b]) ||
                 !gt_route_fabric(topology, devices[a], devices[b], &route) || route.length != 1)
                 continue;
             const struct gt_edge *edge = &topology->edges.items[route.edges[0]];
@@ -54,11 +63,20 @@ static bool find_closed_ring(const struct gt_mesh *mesh, uint32_t *order, bool *
     return false;
 }
 
+static gputopo_path path_used(const struct gt_mesh *mesh, uint32_t from, uint32_t to)
+{
+    uint32_t a = mesh->devices[from], b = mesh->devices[to];
+    const struct gt_pair *pair = gt_pair_at(mesh->topology, a, b);
+    return pair->path != GPUTOPO_PATH_FABRIC || gt_fabric_serves(mesh->topology, a, b)
+               ? pair->path
+               : pair->pcie_path;
+}
+
 static bool is_nearer(const struct gt_mesh *mesh, uint32_t from, uint32_t a, uint32_t b)
 {
     const struct gt_pair *to_a = gt_pair_at(mesh->topology, mesh->devices[from], mesh->devices[a]);
     const struct gt_pair *to_b = gt_pair_at(mesh->topology, mesh->devices[from], mesh->devices[b]);
-    int32_t by_path = gputopo_path_compare(to_a->path, to_b->path);
+    int32_t by_path = gputopo_path_compare(path_used(mesh, from, a), path_used(mesh, from, b));
     if (by_path)
         return by_path < 0;
     return to_a->hops != to_b->hops ? to_a->hops < to_b->hops : a < b;

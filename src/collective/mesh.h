@@ -15,6 +15,9 @@ struct gt_mesh {
     struct gt_arena *names;        /* for the names of bottlenecks, which outlive it */
 };
 
+/* Whether a fabric joins two accelerators, and they have the peer access to use it. */
+bool gt_fabric_serves(const gputopo_topology *topology, uint32_t a, uint32_t b);
+
 /* Fills `rates` and `slowest`; the caller has set the rest. */
 gputopo_status gt_mesh_find_links(struct gt_mesh *mesh);
 

@@ -4,6 +4,7 @@ library_sources += files(
   'communicator.c',
   'constants.c',
   'inside.c',
+  'measured.c',
   'mesh.c',
   'outlet.c',
   'predict.c',

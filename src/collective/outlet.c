@@ -6,7 +6,9 @@
 struct bundle {
     uint32_t users;
     uint32_t ports;
-    double port_rate;           /* nominal, together */
+    double port_rate; /* nominal, together */
+    double slowest_port;
+    double fastest_port;
     double slot_rate;           /* nominal, of the NICs' own PCIe links; INFINITY if unknown */
     const struct gt_edge *link; /* of the first user, towards them; NULL if it has no known rate */
     bool is_direct;             /* one user reaches them without a host bridge */
@@ -45,6 +47,7 @@ static struct bundle bundle_of(const struct gt_node_type *type, const uint32_t *
 {
     const struct gt_reach *reach = &type->reach[devices[first]];
     struct bundle bundle = {.ports = reach->port_count,
+                            .slowest_port = INFINITY,
                             .link = link_out_of(type->machine, devices[first])};
     for (uint32_t i = 0; i < count && bundle.ports; i++) {
         const struct gt_reach *other = &type->reach[devices[i]];
@@ -62,6 +65,8 @@ static struct bundle bundle_of(const struct gt_node_type *type, const uint32_t *
         bool has_slot = !type->ports_are_stated && port->device != GPUTOPO_NONE;
         const struct gt_edge *slot = has_slot ? link_out_of(type->machine, port->device) : NULL;
         bundle.port_rate += port->rate;
+        bundle.slowest_port = fmin(bundle.slowest_port, port->rate);
+        bundle.fastest_port = fmax(bundle.fastest_port, port->rate);
         if (!slot || slot->shared_with != slot_owner)
             bundle.slot_rate += slot ? slot->rate : INFINITY;
         slot_owner = slot ? slot->shared_with : GPUTOPO_NONE;
@@ -90,37 +95,61 @@ static struct gt_pace host_pace(const struct bundle *bundle, uint32_t senders,
     return pace;
 }
 
+static struct gt_outlet outlet_of(const struct bundle *bundle, gputopo_network network,
+                                  const struct gt_collective_network_row *row)
+{
+    struct gt_outlet out = {
+        .row = row,
+        .network = network,
+        .ports = bundle->ports,
+        .users = bundle->users,
+        .slowest_port = bundle->slowest_port,
+        .fastest_port = bundle->fastest_port,
+        .passes_cpu = row->stack_gb_per_s > 0 || !bundle->is_direct,
+        .wire = {bundle->port_rate * row->efficiency, GPUTOPO_BOUND_NIC, NULL},
+        .host = host_pace(bundle, bundle->users, row),
+    };
+    struct gt_pace to_peers = gt_pace_times(out.wire, row->exchange_share);
+    struct gt_pace to_nics =
+        gt_pace_times(out.host, bundle->is_direct ? 1 : GT_FACTORS.host_exchange_share);
+    out.exchange = gt_pace_times(gt_pace_slower(to_peers, to_nics), 1.0 / bundle->users);
+    out.best_exchange = out.exchange.rate;
+    out.single = gt_pace_slower(to_peers, host_pace(bundle, 1, row));
+    return out;
+}
+
+void gt_outlet_join(struct gt_outlet *sum, const struct gt_outlet *more)
+{
+    if (!sum->ports || !more->ports) {
+        *sum = more->ports ? *more : *sum;
+        return;
+    }
+    /* Rings are dealt out by the ports' rates, whatever lies on the way to each. */
+    double wire = sum->wire.rate + more->wire.rate;
+    sum->host = gt_pace_slower(gt_pace_times(sum->host, wire / sum->wire.rate),
+                               gt_pace_times(more->host, wire / more->wire.rate));
+    sum->wire.rate = wire;
+    sum->ports += more->ports;
+    sum->users += more->users;
+    sum->slowest_port = fmin(sum->slowest_port, more->slowest_port);
+    sum->fastest_port = fmax(sum->fastest_port, more->fastest_port);
+    sum->best_exchange = fmax(sum->best_exchange, more->best_exchange);
+    sum->passes_cpu |= more->passes_cpu;
+    sum->exchange = gt_pace_slower(sum->exchange, more->exchange);
+    sum->single = gt_pace_slower(sum->single, more->single);
+}
+
 struct gt_outlet gt_outlet_survey(const struct gt_node_type *type, const uint32_t *devices,
                                   uint32_t count)
 {
-    const struct gt_collective_network_row *row = gt_collective_network_class(type->network);
-    struct gt_pace single_host = GT_UNLIMITED, slowest_host = GT_UNLIMITED;
-    double nominal = 0, single_wire = INFINITY, host = 0, host_exchange = 0;
-    uint32_t ports = 0;
-    bool passes_cpu = row->stack_gb_per_s > 0;
+    struct gt_outlet sum = {.row = gt_collective_network_class(type->network),
+                            .network = type->network};
     for (uint32_t i = 0; i < count; i++) {
         struct bundle bundle = bundle_of(type, devices, count, i);
         if (!bundle.users || bundle.port_rate <= 0)
             continue;
-        struct gt_pace pace = host_pace(&bundle, bundle.users, row);
-        ports += bundle.ports;
-        passes_cpu |= !bundle.is_direct;
-        nominal += bundle.port_rate;
-        host += pace.rate;
-        host_exchange += pace.rate * (bundle.is_direct ? 1 : GT_FACTORS.host_exchange_share);
-        slowest_host = gt_pace_slower(slowest_host, pace);
-        single_host = gt_pace_slower(single_host, host_pace(&bundle, 1, row));
-        single_wire = fmin(single_wire, bundle.port_rate);
+        struct gt_outlet outlet = outlet_of(&bundle, type->network, sum.row);
+        gt_outlet_join(&sum, &outlet);
     }
-    struct gt_outlet out = {
-        .row = row, .network = type->network, .ports = ports, .passes_cpu = passes_cpu};
-    if (!ports)
-        return out;
-    out.wire = (struct gt_pace){nominal * row->efficiency, GPUTOPO_BOUND_NIC, NULL};
-    out.host = (struct gt_pace){host, GPUTOPO_BOUND_HOST, slowest_host.name};
-    struct gt_pace to_peers = gt_pace_times(out.wire, row->exchange_share);
-    out.exchange = gt_pace_slower(
-        to_peers, (struct gt_pace){host_exchange, GPUTOPO_BOUND_HOST, slowest_host.name});
-    out.single = gt_pace_slower(gt_pace_times(to_peers, single_wire / nominal), single_host);
-    return out;
+    return sum;
 }

@@ -45,7 +45,7 @@ static void add_route(struct gt_traffic *traffic, uint32_t from, uint32_t to, do
 }
 
 /* NCCL keeps peer copies below the host bridge unless it is told otherwise. */
-static bool goes_direct(const gputopo_topology *topology, uint32_t from, uint32_t to)
+bool gt_traffic_is_direct(const gputopo_topology *topology, uint32_t from, uint32_t to)
 {
     gputopo_path path = gt_pair_at(topology, from, to)->path;
     gputopo_origin origin;
@@ -58,7 +58,7 @@ void gt_traffic_add(struct gt_traffic *traffic, uint32_t from, uint32_t to)
 {
     const gputopo_topology *topology = traffic->mesh->topology;
     uint32_t sender = traffic->mesh->devices[from], receiver = traffic->mesh->devices[to];
-    if (goes_direct(topology, sender, receiver)) {
+    if (gt_traffic_is_direct(topology, sender, receiver)) {
         add_route(traffic, sender, receiver, 1, false);
         return;
     }
@@ -76,9 +76,7 @@ void gt_traffic_add_relayed(struct gt_traffic *traffic, uint32_t from, uint32_t 
 {
     const struct gt_mesh *mesh = traffic->mesh;
     const uint32_t *devices = mesh->devices;
-    bool may_relay =
-        mesh->slowest &&
-        gt_pair_at(mesh->topology, devices[from], devices[to])->path != GPUTOPO_PATH_FABRIC;
+    bool may_relay = mesh->slowest && !gt_fabric_serves(mesh->topology, devices[from], devices[to]);
     double total = 0;
     for (uint32_t relay = 0; may_relay && relay < mesh->count; relay++)
         total += relay_rate(mesh, from, relay, to);

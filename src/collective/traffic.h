@@ -13,6 +13,9 @@ struct gt_traffic {
 
 gputopo_status gt_traffic_begin(const struct gt_mesh *mesh, struct gt_traffic *out);
 
+/* Whether a stream between two accelerators keeps out of host memory. */
+bool gt_traffic_is_direct(const gputopo_topology *topology, uint32_t from, uint32_t to);
+
 /* A stream between two members of the mesh, by the way that a ring takes. */
 void gt_traffic_add(struct gt_traffic *traffic, uint32_t from, uint32_t to);
 

@@ -25,14 +25,14 @@ static const struct gt_link_row *own_link(const struct gt_machine *machine,
 /* For an accelerator that the catalog lacks: the fabric's usual link, or the oldest of which a
  * device has as many as this one. */
 static const struct gt_link_row *default_link(const struct gt_machine *machine,
-                                              const struct gt_fabric_row *fabric, const char *name,
-                                              uint32_t links)
+                                              const struct gt_fabric_row *fabric,
+                                              const struct gt_fabric_link *link, uint32_t links)
 {
-    const struct gt_link_row *usual =
-        fabric ? gt_catalog_link(&machine->catalog, fabric->default_link) : NULL;
+    const char *usual_name = fabric ? fabric->default_link : NULL;
+    const struct gt_link_row *usual = gt_catalog_link(&machine->catalog, usual_name);
     for (uint32_t i = 0; i < machine->catalog.link_count; i++) {
         const struct gt_link_row *row = &machine->catalog.links[i];
-        if (row->fabric && gt_equal_nocase(row->fabric, name) &&
+        if (row->fabric && gt_equal_nocase(row->fabric, link->fabric) &&
             (!usual || (usual->links_per_device < links && row->links_per_device >= links)))
             usual = row;
     }
@@ -54,7 +54,7 @@ static const struct gt_link_row *link_row_of(struct gt_machine *machine,
         return !at_b || (at_a && at_a->gb_per_s <= at_b->gb_per_s) ? at_a : at_b;
 
     const struct gt_link_row *row =
-        default_link(machine, fabric, link->fabric, totals[link->a->index].links);
+        default_link(machine, fabric, link, totals[link->a->index].links);
     if (link->link_rate > 0)
         return row;
     if (row)
@@ -159,6 +159,17 @@ static void note_missing_fabric(gputopo_topology *topology, const struct totals 
             bridged.first->resolved.spec->name, bridged.first->resolved.spec->fabric_link);
 }
 
+/* A die-to-die link beside the main fabric takes none of that fabric's ports. Its row in the
+ * catalog gives no number of them. */
+static bool is_second_fabric(const struct gt_machine *machine, const struct gt_fabric_link *link)
+{
+    const struct gt_device_row *spec = link->a->resolved.spec;
+    if (spec && spec->fabric_link)
+        return !own_link(machine, link->a, link->fabric);
+    const struct gt_link_row *row = default_link(machine, gt_catalog_fabric(link->fabric), link, 0);
+    return row && !row->links_per_device;
+}
+
 gputopo_status gt_freeze_fabric_edges(gputopo_topology *topology)
 {
     struct gt_machine *machine = &topology->machine;
@@ -167,11 +178,7 @@ gputopo_status gt_freeze_fabric_edges(gputopo_topology *topology)
         return GPUTOPO_NO_MEMORY;
     for (uint32_t i = 0; i < machine->links.count; i++) {
         const struct gt_fabric_link *link = machine->links.items[i];
-        const struct gt_device_row *spec = link->a->resolved.spec;
-        /* A die-to-die link beside the main fabric takes none of that fabric's ports. */
-        bool is_second_fabric =
-            spec && spec->fabric_link && !own_link(machine, link->a, link->fabric);
-        if (link->b->kind != GPUTOPO_VERTEX_NUMA_NODE && !is_second_fabric) {
+        if (link->b->kind != GPUTOPO_VERTEX_NUMA_NODE && !is_second_fabric(machine, link)) {
             totals[link->a->index].neighbours++;
             totals[link->b->index].neighbours++;
             totals[link->a->index].links += link->count;

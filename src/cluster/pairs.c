@@ -65,8 +65,11 @@ static uint32_t turning_switch(const gputopo_cluster *cluster, const struct ends
 
 static gputopo_status unknown(const struct end *end, const char *what)
 {
+    const struct gt_vertex *device = end->type->machine->vertices[end->device];
+    if (device->device.is_up == GPUTOPO_ANSWER_NO)
+        return gt_fail(GPUTOPO_UNKNOWN, "%s/%s is down", end->node->name, device->label);
     return gt_fail(GPUTOPO_UNKNOWN, "the %s from %s/%s to the network is not known", what,
-                   end->node->name, end->type->machine->vertices[end->device]->label);
+                   end->node->name, device->label);
 }
 
 static double lower(double a, double b)

@@ -2,29 +2,13 @@
 #include <math.h>
 
 #include "cluster/cluster.h"
+#include "model/constants.h"
 #include "model/model.h"
 
 /* The lower of two rates, of which 0 is "no known limit". */
 static double within(double rate, double limit)
 {
     return limit > 0 && limit < rate ? limit : rate;
-}
-
-/* The share of the wire that is payload, from the catalog's link that is most like the port. */
-static double wire_efficiency(const struct gt_node_type *type, double rate)
-{
-    const struct gputopo_catalog *catalog = &type->machine->machine.catalog;
-    gputopo_network network = type->network;
-    const char *family =
-        gt_network_names[network && network != GPUTOPO_NETWORK_ROCE ? network
-                                                                    : GPUTOPO_NETWORK_ETHERNET];
-    const struct gt_link_row *best = NULL;
-    for (const struct gt_link_row *row = catalog->links; row < catalog->links + catalog->link_count;
-         row++)
-        if (row->family && gt_equal_nocase(row->family, family) && row->efficiency > 0 &&
-            (!best || fabs(row->gb_per_s * 1e9 - rate) < fabs(best->gb_per_s * 1e9 - rate)))
-            best = row;
-    return best ? best->efficiency : 1;
 }
 
 /* The link by which a device's data leaves for a NIC: to its CPU if it has one, else PCIe. */
@@ -58,7 +42,7 @@ static double rate_over_ports(const struct gt_node_type *type, uint32_t device, 
         const struct gt_port *port = &type->ports.items[reach->first_port + i];
         double inside = is_sending ? rate_inside(type->machine, device, port->device)
                                    : rate_inside(type->machine, port->device, device);
-        sum += within(port->rate * wire_efficiency(type, port->rate), inside);
+        sum += within(port->rate * gt_common_rows->port_efficiency, inside);
         best_inside = fmax(best_inside, inside);
     }
     return within(sum, fmax(best_inside, link->rate * (link->link ? link->link->efficiency : 1)));

@@ -100,22 +100,36 @@ static bool is_better(const struct gt_pair *pair, uint32_t load, const struct gt
                                       : load < best_load;
 }
 
-/* Gives each accelerator the slot that is best for it; GPUTOPO_NONE if none is live. */
+/* GPUTOPO_NONE if none is live. */
+static uint32_t best_slot(const struct finder *finder, uint32_t accelerator, const uint32_t *load)
+{
+    const struct gt_pair *row = gt_pair_at(finder->machine, accelerator, 0);
+    uint32_t best = GPUTOPO_NONE;
+    for (uint32_t slot = 0; slot < finder->slot_count; slot++)
+        if (!is_down(finder, finder->slots[slot]) &&
+            (best == GPUTOPO_NONE || is_better(&row[finder->slots[slot]], load[slot],
+                                               &row[finder->slots[best]], load[best])))
+            best = slot;
+    return best;
+}
+
+/* Those with a NIC on their own switch choose first, so that the rest borrow the least used. */
 static void choose_slots(const struct finder *finder, uint32_t *slot_of)
 {
-    uint32_t load[GT_MAX_DEVICES] = {0};
-    for (uint32_t i = 0; i < finder->machine->accelerator_count; i++) {
-        const struct gt_pair *row = gt_pair_at(finder->machine, i, 0);
-        uint32_t best = GPUTOPO_NONE;
-        for (uint32_t slot = 0; slot < finder->slot_count; slot++)
-            if (!is_down(finder, finder->slots[slot]) &&
-                (best == GPUTOPO_NONE || is_better(&row[finder->slots[slot]], load[slot],
-                                                   &row[finder->slots[best]], load[best])))
-                best = slot;
-        slot_of[i] = best;
-        if (best != GPUTOPO_NONE)
+    uint32_t load[GT_MAX_DEVICES] = {0}, count = finder->machine->accelerator_count;
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t best = best_slot(finder, i, load);
+        bool is_own =
+            best != GPUTOPO_NONE && nearness(finder, i, finder->slots[best]) == GPUTOPO_PATH_PXB;
+        slot_of[i] = is_own ? best : GPUTOPO_NONE;
+        if (is_own)
             load[best]++;
     }
+    for (uint32_t i = 0; finder->live_count && i < count; i++)
+        if (slot_of[i] == GPUTOPO_NONE) {
+            slot_of[i] = best_slot(finder, i, load);
+            load[slot_of[i]]++;
+        }
 }
 
 /* Each live slot goes with a chosen one: itself, or that of the nearest accelerator. */

@@ -11,6 +11,13 @@ enum mixture {
     ANY
 };
 
+/* How a node compares with its kind, from best to worst. */
+enum health {
+    USUAL,
+    ODD,
+    SHORT /* of accelerators */
+};
+
 struct candidate {
     uint32_t node;
     uint32_t place; /* in the network's order */
@@ -89,6 +96,35 @@ static gputopo_status fill_pool(struct picker *picker, uint32_t count)
         return gt_fail(GPUTOPO_IMPOSSIBLE, "%u nodes are wanted, and %u with accelerators are free",
                        count, picker->pool_size);
     return GPUTOPO_OK;
+}
+
+static enum health health_of(const gputopo_cluster *cluster, uint32_t node)
+{
+    const struct gt_node_type *type = gt_node_type_of(cluster, node);
+    if (!type->difference)
+        return USUAL;
+    return accelerators_of(type) < accelerators_of(&cluster->types.items[type->usual_type]) ? SHORT
+                                                                                            : ODD;
+}
+
+/* Takes all nodes of each health until one has enough for the rest, and narrows the pool to that.
+ * Gives how many are still needed. */
+static uint32_t take_healthiest(struct picker *picker, uint32_t needed)
+{
+    uint32_t counts[SHORT + 1] = {0}, kept = 0;
+    enum health last = USUAL;
+    for (uint32_t i = 0; i < picker->pool_size; i++)
+        counts[health_of(picker->cluster, picker->pool[i].node)]++;
+    while (last < SHORT && counts[last] < needed)
+        needed -= counts[last++];
+    for (uint32_t i = 0; i < picker->pool_size; i++) {
+        enum health health = health_of(picker->cluster, picker->pool[i].node);
+        picker->is_taken[picker->pool[i].node] = health < last;
+        if (health == last)
+            picker->pool[kept++] = picker->pool[i];
+    }
+    picker->pool_size = kept;
+    return needed;
 }
 
 static int by_group(const void *a, const void *b)
@@ -258,7 +294,7 @@ static gputopo_status pick(struct picker *picker, struct gt_arena *arena,
         picker->is_free[free_nodes[i]] = true;
     }
     GT_TRY(fill_pool(picker, count));
-    take_by_switches(picker, take_domains(picker, count, scratch));
+    take_by_switches(picker, take_domains(picker, take_healthiest(picker, count), scratch));
     return GPUTOPO_OK;
 }
 

@@ -26,7 +26,9 @@ gputopo_status gt_cluster_add_tiers(gputopo_cluster *cluster, const struct gt_ti
             return gt_fail(GPUTOPO_OVER_LIMIT, "more than the limit of %d switches",
                            GT_MAX_SWITCHES);
         for (uint32_t i = 0; i < made; i++) {
-            const char *name = made == 1 ? "top"
+            /* Rails meet at a switch that is added above a lone leaf. */
+            bool is_top = made == 1 && (tier || cluster->stated.rail_count <= 1);
+            const char *name = is_top ? "top"
                                : tier ? gt_arena_printf(&cluster->arena, "tier%u-%u", tier + 1, i)
                                       : gt_arena_printf(&cluster->arena, "leaf%u", i);
             GT_TRY(gt_cluster_add_switch(

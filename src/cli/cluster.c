@@ -1,5 +1,6 @@
 /* The `cluster` command, and `draw` for a cluster file. */
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/cluster.h"
 #include "cli/draw.h"
@@ -21,6 +22,11 @@ static gputopo_cluster *merge(char **paths, uint32_t count)
     gputopo_cluster *cluster;
     if (!count || cli_value("-i") || cli_value("--nodes"))
         cli_fail("`gputopo cluster merge` takes a file per node, and neither -i nor --nodes");
+    for (uint32_t i = 0; i < count; i++)
+        if (!strpbrk(paths[i], "/.") && access(paths[i], F_OK) != 0)
+            cli_fail("%s: no such file. For a built-in system, merge what `gputopo export -i NAME` "
+                     "writes, or use `gputopo cluster make -i NAME --nodes N`",
+                     paths[i]);
     cli_check(gputopo_cluster_merge((const char *const *)paths,
                                     cli_choice("--names", namings, 0) ? names_of_files(paths, count)
                                                                       : NULL,

@@ -6,6 +6,9 @@
 /* Far below every link of the route, a transfer is held back by how the CPU forwards it. */
 #define LEAST_SHARE_OF_A_LINK 0.6
 
+/* Rates within this factor differ by rounding alone. */
+#define SAME_RATE 1.000001
+
 struct end {
     uint32_t index;
     gputopo_cluster_device_info device;
@@ -51,6 +54,13 @@ static const char *name_in(const struct end *end, uint32_t vertex)
     return joined(end->node.name, "/", info.label);
 }
 
+static bool is_down(const struct end *end)
+{
+    gputopo_device_info info = {.size = sizeof info};
+    cli_check(gputopo_device_get(end->type.machine, end->device.device, &info));
+    return info.is_up == GPUTOPO_ANSWER_NO;
+}
+
 /* Adds one of a node's edges, and gives the vertex at its other end. */
 static uint32_t add_edge(struct route *route, const struct end *end, uint32_t index, uint32_t from)
 {
@@ -91,7 +101,9 @@ static void add_half(struct route *route, const gputopo_cluster *cluster, const 
     gputopo_switch_info here = cli_switch_info(cluster, end->node.leaf_switch);
     route->hops[route->count++] = (struct hop){
         name_in(end, device->nic != GPUTOPO_NONE ? device->nic : device->device), here.name,
-        device->nic_count ? gputopo_network_name(end->type.network) : "no known NIC",
+        device->nic_count ? gputopo_network_name(end->type.network)
+        : is_down(end)    ? "down"
+                          : "no known NIC",
         device->nic_count ? device->nic_bandwidth / device->nic_count : 0, device->nic_count};
     for (uint32_t rails = cli_cluster_info(cluster).rail_count; --count; rails = 1) {
         gputopo_switch_info above = cli_switch_info(cluster, here.parent);
@@ -127,7 +139,21 @@ static struct route find_route(const gputopo_cluster *cluster, const struct end 
     return route;
 }
 
-static const char *bottleneck_of(const struct route *route, double bandwidth)
+/* What holds the copy between a device and its NIC to `bandwidth`, if that is no link; or NULL. */
+static const char *limit_inside(const struct end *end, bool is_sender, double bandwidth)
+{
+    uint32_t device = end->device.device, nic = end->device.nic;
+    gputopo_copy_info copy = {.size = sizeof copy};
+    if (nic == GPUTOPO_NONE || nic == device ||
+        !cli_known(gputopo_copy_get(end->type.machine, is_sender ? device : nic,
+                                    is_sender ? nic : device, 0, &copy)) ||
+        copy.limit == GPUTOPO_LIMIT_PORT || copy.limit == GPUTOPO_LIMIT_LINK ||
+        copy.bandwidth > bandwidth * SAME_RATE || bandwidth > copy.bandwidth * SAME_RATE)
+        return NULL;
+    return joined(copy.bottleneck, " at ", name_in(end, copy.limit_vertex));
+}
+
+static const char *slowest_link(const struct route *route, double bandwidth)
 {
     const struct hop *slowest = NULL;
     for (const struct hop *hop = route->hops; hop < route->hops + route->count; hop++)
@@ -138,6 +164,14 @@ static const char *bottleneck_of(const struct route *route, double bandwidth)
     if (bandwidth < LEAST_SHARE_OF_A_LINK * slowest->rate * slowest->lanes)
         return "the way between an accelerator and its NIC";
     return joined(slowest->link, " from ", joined(slowest->from, " to ", slowest->to));
+}
+
+static const char *bottleneck_of(const struct end *from, const struct end *to,
+                                 const struct route *route, double bandwidth)
+{
+    const char *words = limit_inside(from, true, bandwidth);
+    words = words ? words : limit_inside(to, false, bandwidth);
+    return words ? words : slowest_link(route, bandwidth);
 }
 
 struct answer {
@@ -210,7 +244,7 @@ int cli_cluster_path(void)
                                    &answer.copy));
     else if (cli_known(gputopo_cluster_bandwidth(cluster, from.index, to.index, 0,
                                                  &answer.copy.bandwidth)))
-        answer.copy.bottleneck = bottleneck_of(&answer.route, answer.copy.bandwidth);
+        answer.copy.bottleneck = bottleneck_of(&from, &to, &answer.route, answer.copy.bandwidth);
     else
         cli_note("No rate is given: %s.", gputopo_last_error());
     (cli_wants_json() ? write_json : print_answer)(&answer);

@@ -1,11 +1,11 @@
-#include <errno.h>
+#include <ctype.h>
 #include <gputopo/collective.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
+#include "cli/copies.h"
 #include "cli/ranks.h"
+#include "cli/size.h"
 
 enum {
     MOST_SIZES = 4096,
@@ -20,15 +20,26 @@ struct request {
     size_t size_count;
 };
 
-/* Takes nccl-tests' program names too: all_reduce_perf. */
+/* In lower case, without what parts the words. */
+static const char *letters_of(const char *name)
+{
+    char *letters = cli_alloc(strlen(name) + 1, 1), *end = letters;
+    for (; *name; name++)
+        if (!strchr("_- ", *name))
+            *end++ = (char)tolower((unsigned char)*name);
+    return letters;
+}
+
+/* Takes AllReduce, all-reduce and nccl-tests' all_reduce_perf too. */
 static gputopo_collective read_collective(const char *word)
 {
+    const char *letters = letters_of(word);
     for (gputopo_collective each = GPUTOPO_COLLECTIVE_ALL_REDUCE;
          each <= GPUTOPO_COLLECTIVE_SENDRECV; each++) {
-        const char *name = gputopo_collective_name(each);
+        const char *name = letters_of(gputopo_collective_name(each));
         size_t length = strlen(name);
-        if (strncmp(word, name, length) == 0 &&
-            (!word[length] || strcmp(word + length, "_perf") == 0))
+        if (strncmp(letters, name, length) == 0 &&
+            (!letters[length] || strcmp(letters + length, "perf") == 0))
             return each;
     }
     cli_fail("OP is all_reduce, all_gather, reduce_scatter, alltoall, broadcast, reduce or "
@@ -44,35 +55,17 @@ static gputopo_algorithm read_algorithm(void)
     return cli_choice("--algorithm", names, GPUTOPO_ALGORITHM_AUTO);
 }
 
-/* Reads "4096" or "64M", where K, M, G and T are powers of 1024 as in nccl-tests. */
-static bool scan_size(const char **cursor, uint64_t *size)
-{
-    static const char units[] = "KkMmGgTt";
-    char *end;
-    errno = 0;
-    *size = strtoull(*cursor, &end, 10);
-    if (errno || **cursor < '0' || **cursor > '9')
-        return false;
-    const char *unit = *end ? strchr(units, *end) : NULL;
-    int shift = unit ? 10 * (int)((unit - units) / 2 + 1) : 0;
-    if (*size > UINT64_MAX >> shift)
-        return false;
-    *size <<= shift;
-    *cursor = !unit ? end : end + (strncmp(end + 1, "iB", 2) == 0 ? 3 : 1);
-    return true;
-}
-
 static void read_sizes(const char *list, struct request *request)
 {
     request->sizes = cli_alloc(MOST_SIZES, sizeof *request->sizes);
     const char *cursor = list;
     do {
-        uint64_t size, last;
-        bool is_good = scan_size(&cursor, &size);
+        uint64_t size = 0, last;
+        bool is_good = cli_scan_size(&cursor, &size);
         last = size;
         if (is_good && *cursor == '-') {
             cursor++;
-            is_good = scan_size(&cursor, &last) && size && size <= last;
+            is_good = cli_scan_size(&cursor, &last) && size && size <= last;
         }
         if (!is_good || (*cursor && *cursor != ','))
             cli_fail("--bytes takes sizes and rising ranges, such as 4096,64M or 1K-8G, not \"%s\"",
@@ -151,10 +144,13 @@ static void write_table(const gputopo_communicator *job, const gputopo_communica
     }
 }
 
-static bool wants_plot(void)
+static void note_idle_options(const gputopo_communicator_info *info)
 {
-    const char *extension = cli_value("-o") ? strrchr(cli_value("-o"), '.') : NULL;
-    return cli_value("--plot") || (extension && strcasecmp(extension, ".svg") == 0);
+    static const char *const options[] = {"--nics", "--nic-type", "--rails", "--leaf-nodes"};
+    for (size_t i = 0; info->groups == 1 && i < CLI_COUNT(options); i++)
+        if (cli_value(options[i]))
+            cli_note("%s has no effect: the ranks are in one %s.", options[i],
+                     info->nodes == 1 ? "node; --nodes gives more" : "fabric domain");
 }
 
 static char *plot(const gputopo_communicator *job, const struct request *request)
@@ -179,7 +175,8 @@ static int run(void)
     const char *caveat = predict(job, &request, 0).caveat;
     if (caveat)
         cli_note("%s", caveat);
-    char *svg = wants_plot() ? plot(job, &request) : NULL;
+    note_idle_options(&info);
+    char *svg = cli_output_is_svg() || cli_value("--plot") ? plot(job, &request) : NULL;
     if (cli_wants_json()) {
         write_json(job, &info, &request);
         if (svg)

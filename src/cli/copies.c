@@ -1,6 +1,7 @@
 #include "cli/copies.h"
 
 #include <string.h>
+#include <strings.h>
 
 uint32_t cli_endpoint(const char *name)
 {
@@ -72,4 +73,26 @@ void cli_note_assumed_peer_access(uint32_t a, uint32_t b)
         cli_note("Nothing says whether %s and %s have peer access; they are taken to. State it "
                  "with --peer-access or --gpu-model.",
                  cli_vertex_label(a), cli_vertex_label(b));
+}
+
+void cli_note_if_down(uint32_t vertex)
+{
+    if (vertex < gputopo_device_count(cli_topology()) &&
+        cli_device_info(vertex).is_up == GPUTOPO_ANSWER_NO)
+        cli_note("%s is down and carries nothing; these rates are for when it is up.",
+                 cli_vertex_label(vertex));
+}
+
+bool cli_output_is_svg(void)
+{
+    static const char *const pictures[] = {".png",  ".jpg", ".jpeg", ".gif",
+                                           ".webp", ".pdf", ".dot"};
+    const char *extension = cli_value("-o") ? strrchr(cli_value("-o"), '.') : NULL;
+    for (size_t i = 0; extension && i < CLI_COUNT(pictures); i++)
+        if (strcasecmp(extension, pictures[i]) == 0)
+            cli_fail(
+                "cannot draw a %s file: name it .svg. For PNG or PDF, convert the SVG, as with "
+                "rsvg-convert",
+                extension);
+    return extension && strcasecmp(extension, ".svg") == 0;
 }

@@ -22,4 +22,10 @@ void cli_json_copy(cJSON *object, const gputopo_copy_info *copy);
 /* Says once that peer access is assumed, if these two vertices are devices and it is. */
 void cli_note_assumed_peer_access(uint32_t a, uint32_t b);
 
+/* Says so if the vertex is a NIC that is down. */
+void cli_note_if_down(uint32_t vertex);
+
+/* Whether -o names an SVG file. Fails if it names another kind of picture. */
+bool cli_output_is_svg(void);
+
 #endif

@@ -4,6 +4,8 @@
 
 #include "cli/copies.h"
 
+static const double WORTH_A_NOTE = 1.01;
+
 static void parse_flow(const char *word, uint32_t *from, uint32_t *to)
 {
     const char *comma = strchr(word, ',');
@@ -38,6 +40,40 @@ static gputopo_copy_info *share(const uint32_t *from, const uint32_t *to, uint32
     return flows;
 }
 
+/* Links are shared per direction, so this is the one loss that the rates leave out. */
+static void note_opposites(const uint32_t *from, const uint32_t *to, const gputopo_copy_info *flows,
+                           uint32_t count)
+{
+    size_t vertices = gputopo_vertex_count(cli_topology());
+    double *sums = cli_alloc(vertices * vertices, sizeof *sums);
+    for (uint32_t i = 0; i < count; i++)
+        if (flows[i].staging_node == GPUTOPO_NONE && from[i] != to[i])
+            sums[from[i] * vertices + to[i]] += flows[i].bandwidth;
+    for (uint32_t i = 0; i < count; i++) {
+        double there = sums[from[i] * vertices + to[i]], back = sums[to[i] * vertices + from[i]];
+        if (there == 0 || back == 0)
+            continue;
+        double both_ways = cli_copy(from[i], to[i], GPUTOPO_COPY_BOTH_WAYS).bandwidth;
+        if (there + back > WORTH_A_NOTE * both_ways) {
+            cli_note("Each direction of a link is shared by itself here, but opposite copies also "
+                     "slow each other: between %s and %s, expect %.1f GB/s both ways, not %.1f.",
+                     cli_vertex_label(from[i]), cli_vertex_label(to[i]), both_ways / 1e9,
+                     (there + back) / 1e9);
+            return;
+        }
+    }
+}
+
+static void note_down_ends(const uint32_t *ends, size_t count)
+{
+    bool *is_seen = cli_alloc(gputopo_vertex_count(cli_topology()), sizeof *is_seen);
+    for (size_t i = 0; i < count; i++) {
+        if (!is_seen[ends[i]])
+            cli_note_if_down(ends[i]);
+        is_seen[ends[i]] = true;
+    }
+}
+
 static int run(void)
 {
     uint32_t count = (uint32_t)cli_operand_count();
@@ -46,6 +82,8 @@ static int run(void)
     for (uint32_t i = 0; i < count; i++)
         parse_flow(cli_operands()[i], &from[i], &to[i]);
     const gputopo_copy_info *flows = share(from, to, count, flags);
+    note_opposites(from, to, flows, count);
+    note_down_ends(from, 2 * (size_t)count);
 
     cJSON *list = cli_wants_json() ? cli_json_array(cli_json(), "flows") : NULL;
     int width = widest_label(from, 2 * count);
@@ -68,7 +106,7 @@ static int run(void)
         cli_json_string(object, "from", cli_vertex_label(from[i]));
         cli_json_string(object, "to", cli_vertex_label(to[i]));
         cli_json_copy(object, &flows[i]);
-        cli_json_figure(object, "gb_per_s_alone", alone / 1e9);
+        cli_json_figure(object, "alone_gb_per_s", alone / 1e9);
     }
     if (list)
         cli_json_figure(cli_json(), "gb_per_s", total / 1e9);

@@ -28,6 +28,7 @@ cli_sources = files(
   'ranks.c',
   'run.c',
   'select.c',
+  'size.c',
   'source.c',
   'topo.c',
 )

@@ -1,7 +1,4 @@
 /* What CUDA's p2pBandwidthLatencyTest would print, in its layout, and then host copies. */
-#include <string.h>
-#include <strings.h>
-
 #include "cli/copies.h"
 
 enum figure {
@@ -199,21 +196,16 @@ static void print_all(void)
     print_host();
 }
 
-static bool wants_svg(void)
-{
-    const char *extension = cli_value("-o") ? strrchr(cli_value("-o"), '.') : NULL;
-    return extension && strcasecmp(extension, ".svg") == 0;
-}
-
 static int run(void)
 {
-    if (cli_wants_json() && wants_svg())
+    bool wants_svg = cli_output_is_svg();
+    if (cli_wants_json() && wants_svg)
         cli_fail("-o FILE.svg draws heat maps, so it cannot go with --fmt json");
     if (cli_value("--range") && !cli_wants_json())
         cli_fail("--range needs --fmt json; `gputopo path A B` prints one copy's range");
     if (cli_wants_json()) {
         write_json();
-    } else if (wants_svg()) {
+    } else if (wants_svg) {
         char *svg;
         cli_check(gputopo_export_heatmap(cli_topology(), 0, &svg));
         cli_print_text(svg);

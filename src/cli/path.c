@@ -1,10 +1,8 @@
 /* One copy: its route hop by hop, its rate and its bottleneck. */
-#include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "cli/copies.h"
+#include "cli/size.h"
 
 struct story {
     uint32_t from;
@@ -23,15 +21,11 @@ struct story {
 
 static uint64_t parse_bytes(const char *text)
 {
-    static const char units[] = "KMGT";
-    char *end;
-    errno = 0;
-    uint64_t bytes = strtoull(text, &end, 10);
-    const char *unit = *end ? strchr(units, *end) : NULL;
-    int shift = unit ? 10 * (int)(unit - units + 1) : 0;
-    if (!strspn(text, "0123456789") || errno || end[unit != NULL] || bytes > UINT64_MAX >> shift)
-        cli_fail("--bytes takes a size such as 4096, 64K, 256M or 2G, not \"%s\"", text);
-    return bytes << shift;
+    const char *rest = text;
+    uint64_t bytes;
+    if (!cli_scan_size(&rest, &bytes) || *rest)
+        cli_fail("--bytes takes a size such as 4096, 64K, 1.5G or 1GB, not \"%s\"", text);
+    return bytes;
 }
 
 static void find_route(struct story *story, uint32_t flags)
@@ -72,6 +66,9 @@ static struct story gather(void)
     }
     if (!flags)
         cli_note_assumed_peer_access(from, to);
+    cli_note_if_down(from);
+    if (to != from)
+        cli_note_if_down(to);
     return story;
 }
 
@@ -85,7 +82,7 @@ static void write_json(const struct story *story)
     cli_json_answer(json, "peer_access", story->peer_access);
     cli_json_string(json, "peer_access_origin", gputopo_origin_name(story->peer_origin));
     cli_json_copy(json, &story->copy);
-    cli_json_figure(json, "gb_per_s_both_ways", story->both_ways.bandwidth / 1e9);
+    cli_json_figure(json, "both_ways_gb_per_s", story->both_ways.bandwidth / 1e9);
     cli_json_figure(json, "latency_us", story->copy.latency * 1e6);
     cli_json_figure(json, "time_us", story->seconds * 1e6);
     cJSON *route = cli_json_array(json, "route");
@@ -101,11 +98,17 @@ static void write_json(const struct story *story)
     }
 }
 
+static bool is_unnumbered_node(uint32_t vertex)
+{
+    gputopo_vertex_info info = cli_vertex_info(vertex);
+    return info.kind == GPUTOPO_VERTEX_NUMA_NODE && info.numa_node == GPUTOPO_NONE;
+}
+
 static void print_place(uint32_t vertex)
 {
     gputopo_vertex_info info = cli_vertex_info(vertex);
-    if (info.kind == GPUTOPO_VERTEX_NUMA_NODE && info.numa_node == GPUTOPO_NONE)
-        cli_print("the CPU");
+    if (is_unnumbered_node(vertex))
+        cli_print("host memory");
     else if (info.kind == GPUTOPO_VERTEX_NUMA_NODE)
         cli_print("NUMA node %u", info.numa_node);
     else
@@ -123,7 +126,12 @@ static void print_hop(const gputopo_edge_info *edge, uint32_t there)
                       : edge->kind == GPUTOPO_EDGE_FABRIC ? "over the fabric"
                                                           : "inside the CPU";
     cli_print("%s to ", way);
-    print_place(there);
+    if (!is_unnumbered_node(there))
+        print_place(there);
+    else if (edge->kind == GPUTOPO_EDGE_SOCKET || edge->kind == GPUTOPO_EDGE_NUMA)
+        cli_print("another NUMA node");
+    else
+        cli_print(edge->kind == GPUTOPO_EDGE_HOST ? "its NUMA node" : "the CPU");
     if (edge->kind == GPUTOPO_EDGE_HOST || edge->kind == GPUTOPO_EDGE_NUMA)
         return;
     if (edge->rate > 0)

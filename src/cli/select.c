@@ -1,5 +1,29 @@
 /* The best accelerators for a job, out of the free ones. */
+#include <unistd.h>
+
 #include "cli/cli.h"
+
+/* On this machine, only what CUDA_VISIBLE_DEVICES or its like shows is free. */
+static void offer_visible(gputopo_select_request *request)
+{
+    uint32_t accelerators = gputopo_accelerator_count(cli_topology());
+    size_t count = 0;
+    gputopo_status status = gputopo_visible_devices(cli_topology(), environ, NULL, &count);
+    cli_check(status == GPUTOPO_TOO_SMALL ? GPUTOPO_OK : status);
+    uint32_t *devices = cli_alloc(count + 1, sizeof *devices);
+    bool *is_offered = cli_alloc(accelerators + 1, sizeof *is_offered);
+    cli_check(gputopo_visible_devices(cli_topology(), environ, devices, &count));
+    request->free_devices = devices;
+    for (size_t i = 0; i < count; i++)
+        if (!is_offered[devices[i]]) {
+            is_offered[devices[i]] = true;
+            devices[request->free_count++] = devices[i];
+        }
+    if (request->free_count < accelerators)
+        cli_note("This process sees %zu of the %u accelerators, and only those are taken to be "
+                 "free; --free names others.",
+                 request->free_count, accelerators);
+}
 
 static gputopo_select_request read_request(void)
 {
@@ -12,8 +36,10 @@ static gputopo_select_request read_request(void)
     request.count = cli_number("-n", 1, UINT32_MAX - 1, 0);
     if (cli_value("--free"))
         request.free_devices = cli_device_list(cli_value("--free"), &request.free_count);
-    else
+    else if (cli_value("-i") || cli_value("--inaccessible"))
         request.flags |= GPUTOPO_SELECT_ALL_FREE;
+    else
+        offer_visible(&request);
     if (cli_value("--require"))
         request.required = cli_device_list(cli_value("--require"), &request.required_count);
     if (cli_value("--free-nics"))
@@ -125,7 +151,7 @@ const struct cli_command cli_select = {
         (const struct cli_option[]){
             {"-n", "K", "how many accelerators"},
             {"--nodes", "N", "how many nodes, of a cluster file"},
-            {"--free", "LIST", "choose among these, not among all"},
+            {"--free", "LIST", "choose among these, not among all that are visible"},
             {"--require", "LIST", "these must be chosen"},
             {"--with-nics", NULL, "also give each accelerator a near NIC"},
             {"--free-nics", "LIST", "the same, out of these NICs"},

@@ -354,3 +354,38 @@ def test_gathering_under_mpirun(gputopo, tmp_path):
         assert done.returncode == 0, done.stderr
     cluster = gputopo.text("cluster", "merge", *tmp_path.glob("*.json"))
     assert parents(gputopo, cluster) == {"top": None, "localhost": "top"}
+
+
+def nic_down(snapshot):
+    part(snapshot, "NIC1")["up"] = False
+
+
+def test_select_takes_odd_nodes_last_and_those_short_of_gpus_last_of_all(gputopo, site):
+    changes = {"n2": lambda snapshot: drop(snapshot, "GPU2"), "n3": nic_down}
+    for host in ("n1", "n2", "n3", "n4", "n5"):
+        site.add(host, change=changes.get(host))
+    cluster = site.merge()
+    chosen = [ask(gputopo, cluster, "select", "--nodes", count)["host_list"] for count in (3, 4, 5)]
+    assert chosen == ["n[1,4-5]", "n[1,3-5]", "n[1-5]"]
+
+
+def test_paths_to_a_node_with_a_nic_down(gputopo, site):
+    site.add("n1")
+    site.add("n2", change=nic_down)
+    cluster = site.merge()
+    borrowed = ask(gputopo, cluster, "path", "n1/GPU0", "n2/GPU1")
+    assert borrowed["bottleneck"].startswith("peer traffic through the CPU at n2/")
+    assert "n2/NIC0" in [hop["to"] for hop in borrowed["route"]]
+    assert "n2/NIC1 is down" in str(ask(gputopo, cluster, "path", "n1/GPU0", "n2/NIC1")["notes"])
+    own_port = gputopo.json("path", "GPU0", "NIC0", "-i", "dgx-h100")["gb_per_s"]
+    assert ask(gputopo, cluster, "path", "n1/GPU0", "n2/GPU0")["gb_per_s"] == own_port
+
+
+def test_rails_of_one_leaf_meet_at_the_top(gputopo):
+    cluster = make(gputopo, "dgx-h100", "--nodes", 2, "--rails", 8)
+    route = ask(gputopo, cluster, "path", "node0/GPU0", "node1/GPU1")["route"]
+    assert [hop["to"] for hop in route if "/" not in hop["to"]] == ["leaf0", "top", "leaf0"]
+
+
+def test_merge_says_what_to_do_with_a_built_in_system(gputopo):
+    assert "cluster make -i NAME" in gputopo.refusal("cluster", "merge", "dgx-h100", "dgx-a100")

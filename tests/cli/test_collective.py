@@ -127,7 +127,7 @@ def test_a_plot_stays_on_its_page(gputopo, tmp_path, sizes):
         (("gather",), "OP is all_reduce"),
         *(
             (("reduce", "--bytes", sizes), "--bytes takes")
-            for sizes in ("", "1,", "-1", "1.5G", "1GB", "8-4", "0-8", "99999999T", "9" * 20)
+            for sizes in ("", "1,", "-1", "1.5", "1GBs", "8-4", "0-8", "99999999T", "9" * 20)
         ),
         (("reduce", "--bytes", ",".join(["1-1T"] * 101)), "at most 4096"),
         (("reduce", "--bytes", "1G", "--plot"), "two different sizes"),
@@ -168,3 +168,96 @@ def test_the_fit_judges_each_publisher_by_the_others(gputopo, tmp_path):
     )
     assert shipped == pytest.approx({"a": 9.1, "b": 9.1, "c": 54.5}, abs=0.1)
     assert left_out == pytest.approx({"a": 0, "b": 0, "c": 50}, abs=3)
+
+
+@pytest.mark.parametrize("word", ["allreduce", "all-reduce", "AllReduce", "all_to_all", "SendRecv"])
+def test_an_operation_has_many_spellings(gputopo, word):
+    name = gputopo.json("collective", word, "-i", "dgx-1", "--bytes", 8)["collective"]
+    assert name.replace("_", "") == re.sub("[-_]", "", word.lower())
+
+
+def changed(gputopo, system, change):
+    snapshot = json.loads(gputopo.text("export", "-i", system))
+    change(snapshot)
+    return json.dumps(snapshot)
+
+
+def predict(gputopo, snapshot, op, *args):
+    got = gputopo.json("collective", op, "--bytes", "64G", "-i", "-", *args, stdin=snapshot)
+    return {**got["points"][0], "notes": " ".join(got["notes"])}
+
+
+@pytest.mark.parametrize("system", ["dgx-h100", "dgx-1", "mi300x-8"])
+@pytest.mark.parametrize("op", ["all_reduce", "alltoall", "sendrecv"])
+def test_without_peer_access_the_fabric_is_idle(gputopo, system, op):
+    def unlink(snapshot):
+        snapshot.update(fabric_links=[], fabric_switches=[])
+
+    def refuse(snapshot):
+        pairs = [(a, b) for a in range(8) for b in range(a)]
+        snapshot["pairs"] = [
+            {"a": f"GPU{a}", "b": f"GPU{b}", "peer_access": False} for a, b in pairs
+        ]
+
+    bare = predict(gputopo, changed(gputopo, system, unlink), op, "--peer-access", "no")
+    stated = predict(gputopo, gputopo.text("export", "-i", system), op, "--peer-access", "no")
+    for got in (stated, predict(gputopo, changed(gputopo, system, refuse), op)):
+        assert (got["bound"], got["busbw"]) == ("host", bare["busbw"])
+        assert "cannot use their fabric" in got["notes"]
+
+
+def test_without_peer_access_a_fabric_domain_uses_the_network(gputopo):
+    job = ("-i", "gb200-nvl72", "--nodes", 4, "--domain-nodes", 4, "--gpus-per-node", 1)
+    assert point(gputopo, "alltoall", *job)["bound"] == "fabric"
+    assert point(gputopo, "alltoall", *job, "--peer-access", "no")["busbw"] < 50
+
+
+@pytest.mark.parametrize(
+    ("device", "change", "limit", "words"),
+    [
+        (9, {"pcie": {"port_limit": "5x4"}}, 15.75, "the NIC's PCIe link"),
+        (1, {"pcie": {"port_limit": "5x8"}}, 31.5, "PCIe 5 x8"),
+        (9, {"gb_per_s": 12.5}, 12.5, "8 infiniband ports of 100 to 400 Gb/s"),
+        (9, {"up": False}, 25, "7 x 400 Gb/s infiniband"),
+    ],
+)
+def test_the_slowest_way_out_sets_the_time(gputopo, device, change, limit, words):
+    snapshot = changed(gputopo, "dgx-h100", lambda s: s["devices"][device].update(change))
+    got = predict(gputopo, snapshot, "alltoall", "--nodes", 4)
+    # 24 of a rank's 31 peers are on other nodes.
+    assert 0.8 * limit < got["busbw"] * 24 / 31 < limit
+    assert words in got["bottleneck"]
+    assert "slower way to the network" in got["notes"]
+    if "pcie" in change:
+        assert predict(gputopo, snapshot, "all_gather", "--nodes", 4)["busbw"] < 8 * limit
+
+
+@pytest.mark.parametrize("op", ["all_reduce", "alltoall", "sendrecv"])
+@pytest.mark.parametrize(("measured", "share"), [(0.5, 0.5), (0.98, 1)])
+def test_slow_measured_copies_slow_a_collective(gputopo, op, measured, share):
+    rate = measured * gputopo.json("path", 0, 1, "-i", "dgx-h100")["gb_per_s"]
+    copies = [{"from": "GPU0", "to": "GPU1", "gb_per_s": rate}]
+    snapshot = changed(gputopo, "dgx-h100", lambda s: s.update(measurements=copies))
+    got, healthy = predict(gputopo, snapshot, op), point(gputopo, op, "-i", "dgx-h100", size="64G")
+    assert got["busbw"] == pytest.approx(share * healthy["busbw"], rel=0.01)
+    assert ("measured at 50%" in got["notes"]) == (share < 1)
+    assert "measured at" not in predict(gputopo, snapshot, op, "--devices", "2-7")["notes"]
+
+
+def test_two_dies_use_their_own_link_and_not_the_switch(gputopo):
+    names = [f"NPU{i}" for i in range(4)]
+    cells = [
+        ["X" if a == b else "SIO" if a ^ b == 1 else "HCCS_SW" for b in range(4)] for a in range(4)
+    ]
+    rows = [["", *names], *([name, *row] for name, row in zip(names, cells, strict=True))]
+    matrix = "".join("".join(f"{cell:11}" for cell in row) + "\n" for row in rows)
+    assert "SIO" in predict(gputopo, matrix, "sendrecv", "--devices", "0,1")["bottleneck"]
+    ring, exchange = (predict(gputopo, matrix, op) for op in ("all_gather", "alltoall"))
+    assert ring["bottleneck"].startswith("7 x HCCS")
+    assert exchange["busbw"] > 1.3 * ring["busbw"]
+
+
+@pytest.mark.parametrize("nodes", [1, 2])
+def test_network_options_without_a_network_are_pointed_out(gputopo, nodes):
+    job = ("collective", "reduce", "-i", "dgx-h100", "--nic-type", "roce:100", "--nodes", nodes)
+    assert ("--nic-type has no effect" in str(gputopo.json(*job)["notes"])) == (nodes == 1)

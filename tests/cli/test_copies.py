@@ -49,7 +49,9 @@ def test_path_says_where_a_copy_to_a_nic_ends(gputopo):
     assert "end at NIC0's PCIe link" in gputopo.text("path", "0", "1", "-i", "-", stdin=source)
 
 
-@pytest.mark.parametrize("size", ["", "-1", "1.5G", "1GB", "K", "99999999999T"])
+@pytest.mark.parametrize(
+    "size", ["", "-1", "1.5", "1GBs", "1iB", "inf", "1e99", "K", "99999999999T"]
+)
 def test_path_refuses_what_is_no_size(gputopo, size):
     assert "--bytes" in gputopo.refusal("path", "0", "1", "-i", "pcie-8", "--bytes", size)
 
@@ -124,7 +126,7 @@ def test_heat_maps_of_many_or_no_accelerators(gputopo, tmp_path):
 def test_flows_share_an_uplink_and_name_it(gputopo):
     ends = ("numa:0,GPU0", "numa:0,GPU1", "numa:0,GPU2", "-i", "pcie-8")
     flows = gputopo.json("flows", *ends)["flows"]
-    shares = [flow["gb_per_s"] / flow["gb_per_s_alone"] for flow in flows]
+    shares = [flow["gb_per_s"] / flow["alone_gb_per_s"] for flow in flows]
     assert shares == pytest.approx([0.5, 0.5, 1], rel=1e-4)
     assert flows[0]["bottleneck"] == "PCIe 4 x16 from HB0 to SW0"
     assert gputopo.text("flows", *ends).count("from HB0 to SW0") == 2
@@ -141,3 +143,78 @@ def test_the_manual_s_examples_are_what_the_command_prints(gputopo):
     assert len(examples) == 2
     for command, printed in examples:
         assert gputopo.text(*command.split()) == printed
+
+
+@pytest.mark.parametrize(
+    ("size", "count"),
+    [
+        ("1G", 2**30),
+        ("1GiB", 2**30),
+        ("1GB", 10**9),
+        ("1.5g", 3 * 2**29),
+        ("1e9", 10**9),
+        ("1.1 MB", 1_100_000),
+        ("512B", 512),
+    ],
+)
+def test_path_and_collective_read_sizes_alike(gputopo, size, count):
+    args = ("-i", "dgx-1", "--bytes", size)
+    assert f"for {count} bytes" in gputopo.text("path", 0, 1, *args)
+    assert gputopo.json("collective", "reduce", *args)["points"][0]["bytes"] == count
+
+
+@pytest.mark.parametrize("peer_access", ["yes", "no"])
+def test_path_flows_and_select_agree_on_a_pair_both_ways(gputopo, peer_access):
+    source = ("-i", "dgx-2", "--peer-access", peer_access)
+    both = gputopo.json("path", 0, 9, *source)["both_ways_gb_per_s"]
+    ring = gputopo.json("select", "-n", 2, "--free", "0,9", *source)["gb_per_s"]
+    assert ring == pytest.approx(both / 2, rel=1e-5)
+    flows = gputopo.json("flows", "0,9", "9,0", *source)
+    if peer_access == "no":
+        assert flows["gb_per_s"] == pytest.approx(both, rel=1e-5)
+    assert (f"expect {both:.1f} GB/s both ways" in str(flows["notes"])) == (peer_access == "yes")
+
+
+def test_a_slow_staged_peer_leaves_a_gpu_most_of_its_staging(gputopo):
+    card = {"model": "RTX 4090"}
+    source = machine(card, {**card, "pcie": {"port_limit": "4x1"}}, card)
+    fast = gputopo.json("flows", "0,1", "0,2", "-i", "-", stdin=source)["flows"][1]
+    assert fast["gb_per_s"] > 0.85 * fast["alone_gb_per_s"]
+
+
+@pytest.mark.parametrize(("model", "is_staged"), [("A100 PCIe 80GB", True), ("MI300X", False)])
+def test_mig_bars_peer_access(gputopo, model, is_staged):
+    whole = {"model": model}
+    source = machine(whole, whole, {**whole, "partitions": [{"name": "a"}, {"name": "b"}]})
+    path = gputopo.json("path", 0, 2, "-i", "-", stdin=source)
+    assert path["staged"] == ("MIG mode is on for GPU2" in str(path["notes"])) == is_staged
+    assert not gputopo.json("path", 0, 1, "-i", "-", stdin=source)["staged"]
+
+
+@pytest.mark.parametrize("command", [("path", 0, 1), ("flows", "0,1", "1,0")])
+@pytest.mark.parametrize("is_up", [True, False])
+def test_a_nic_that_is_down_is_pointed_out_once(gputopo, command, is_up):
+    source = machine({"model": "L40S"}, {"kind": "nic", "gb_per_s": 25, "up": is_up})
+    notes = gputopo.json(*command, "-i", "-", stdin=source)["notes"]
+    assert sum("NIC0 is down" in note for note in notes) == (not is_up)
+
+
+def test_a_guessed_range_stays_under_the_port_s_limit(gputopo):
+    def high(gpu):
+        return gputopo.json("path", 0, 1, "-i", "-", stdin=machine(gpu, gpu))["gb_per_s_high"]
+
+    assert high({"pcie": {"port_limit": "4x16"}}) < 31.5 < high({})
+
+
+def test_hops_to_numa_nodes_without_numbers_say_which(gputopo):
+    rows = ["\tGPU0\tGPU1\tGPU2", "GPU0\tX\tPHB\tSYS", "GPU1\tPHB\tX\tSYS", "GPU2\tSYS\tSYS\tX"]
+    text = gputopo.text("path", 0, 2, "-i", "-", stdin="\n".join(rows))
+    assert "inside the CPU to its NUMA node" in text
+    assert "to another NUMA node" in text
+    assert "to the CPU" not in text
+
+
+@pytest.mark.parametrize("command", [("p2p",), ("collective", "reduce")])
+def test_a_picture_that_cannot_be_drawn_is_refused(gputopo, tmp_path, command):
+    assert "name it .svg" in gputopo.refusal(*command, "-i", "dgx-1", "-o", tmp_path / "x.png")
+    assert not list(tmp_path.iterdir())

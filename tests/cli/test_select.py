@@ -4,6 +4,7 @@ import json
 import subprocess
 
 import pytest
+from hwloc_xml import HwlocXml
 
 
 def test_the_ring_and_its_rate(gputopo):
@@ -71,3 +72,16 @@ def test_the_example_queues_a_job_until_it_fits(gputopo):
     assert done.returncode == 0, done.stderr
     events = [" ".join(line.split()[1:3]) for line in done.stdout.splitlines()]
     assert events == ["1 starts", "2 waits:", "1 ends", "2 starts"]
+
+
+def test_on_this_machine_only_visible_devices_are_free(gputopo, tmp_path):
+    xml = HwlocXml()
+    gpus = "".join(xml.gpu(f"0000:00:0{slot}.0") for slot in range(1, 5))
+    path = tmp_path / "host.xml"
+    path.write_text(xml.document(xml.host_bridge(0, gpus)))
+    env = {"HWLOC_XMLFILE": str(path), "CUDA_VISIBLE_DEVICES": "3,2"}
+    chosen = gputopo.json("select", "-n", 2, env=env)
+    assert chosen["devices"] == [2, 3]
+    assert "sees 2 of the 4" in str(chosen["notes"])
+    assert gputopo.json("select", "-n", 1, "--free", 0, env=env)["devices"] == [0]
+    assert gputopo.json("select", "-n", 1, "-i", "dgx-h100", env=env)["devices"] == [0]

@@ -11,7 +11,7 @@ static void devices_are_found_by_their_words(void **state)
     } cases[] = {
         {"TESLA V100 SXM2", "Tesla V100 SXM2 16GB", 2},
         {"Tesla V100-SXM2-32GB", "Tesla V100 SXM2 32GB", 1},
-        {"a100", "A100 SXM4 80GB", 4},
+        {"a100", "A100 SXM4 80GB", 5},
         {"NVIDIA A100-SXM-40GB", "A100 SXM4 40GB", 1},
         {"a100 pcie 80 GB", "A100 PCIe 80GB", 1},
         {"TITAN X", "GeForce GTX TITAN X", 1},
@@ -23,6 +23,9 @@ static void devices_are_found_by_their_words(void **state)
         {"H100 SXM", "H100 SXM5 80GB", 1},
         {"rtx4090", "GeForce RTX 4090", 1},
         {"2080ti", "GeForce RTX 2080 Ti", 1},
+        {"RTX 2080", "GeForce RTX 2080", 1},
+        {"NVIDIA GeForce RTX 4070 Ti SUPER", "GeForce RTX 4070 Ti SUPER", 1},
+        {"Tesla V100S-PCIE-32GB", "Tesla V100S", 1},
         {"Ascend910B", "Ascend 910B3", 3},
         {"10DE:20B0", "A100 SXM4 40GB", 1},
     };
@@ -38,14 +41,14 @@ static void devices_are_found_by_their_words(void **state)
 static void a_near_name_is_not_taken_for_a_match(void **state)
 {
     (void)state;
-    static const char *const names[] = {"RTX 2080", "Tesla V100S", "RTX",      "80GB", "NVIDIA",
-                                        "",         "A100 24GB",   "10de:0000"};
+    static const char *const names[] = {"RTX 5070", "Tesla T4G", "RTX",       "80GB",
+                                        "NVIDIA",   "",          "A100 24GB", "10de:0000"};
     gputopo_device_spec spec = {.size = sizeof spec};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         assert_fails(gputopo_catalog_find_device(NULL, names[i], &spec, NULL), GPUTOPO_NOT_FOUND,
                      names[i]);
-    assert_fails(gputopo_catalog_find_device(NULL, "RTX 2080", &spec, NULL), GPUTOPO_NOT_FOUND,
-                 "nearest are GeForce RTX 2080 Ti");
+    assert_fails(gputopo_catalog_find_device(NULL, "RTX 5070", &spec, NULL), GPUTOPO_NOT_FOUND,
+                 "nearest are GeForce RTX 5070 Ti");
 }
 
 static void links_have_their_one_way_rates(void **state)

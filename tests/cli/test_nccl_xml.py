@@ -165,3 +165,13 @@ def test_a_bad_map_is_refused(gputopo, mapping, cause):
 def test_an_export_needs_addresses(gputopo):
     snapshot = '{"schema": 1, "devices": [{"kind": "gpu"}]}'
     assert "PCI address" in gputopo.refusal("export", "--as", "nccl-xml", "-i", "-", stdin=snapshot)
+
+
+@pytest.mark.parametrize(("gpu", "nic"), [("0x03", "0x02"), ("0x0302", "0x0207")])
+def test_a_class_may_be_only_its_start(gputopo, gpu, nic):
+    text = f"""<system version="1"><cpu numaid="0"><pci busid="ffff:ff:01.0" class="0x060400">
+        <pci busid="0000:10:00.0" class="{gpu}"/><pci busid="0000:11:00.0" class="{nic}"/>
+        </pci></cpu></system>"""
+    result = gputopo.json("topo", "-i", "-", stdin=text)
+    assert [device["kind"] for device in result["devices"]] == ["gpu", "nic"]
+    assert result["paths"][0] == ["X", "PIX"]

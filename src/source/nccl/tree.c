@@ -17,6 +17,7 @@ struct pci {
     const struct gt_element *gpu;
     struct gt_pci_address address;
     uint32_t class_id;
+    bool has_base_class_only;
     uint32_t vendor_id;
     uint32_t device_id;
 };
@@ -34,15 +35,25 @@ static uint32_t decimal_attribute(const struct gt_element *element, const char *
     return gt_parse_decimal(gt_element_attribute(element, name), &value) ? value : 0;
 }
 
+/* Class and subclass. NCCL compares only the start, so "0x03" and "0x0302" serve it too. */
+static uint32_t class_attribute(const struct gt_element *element)
+{
+    const char *text = gt_element_attribute(element, "class");
+    uint32_t value = hex_attribute(element, "class");
+    size_t digits = gt_starts_with(text, "0x") ? strlen(text) - strlen("0x") : 0;
+    return digits == 2 ? value << 8 : digits == 4 ? value : value >> 8;
+}
+
 static gputopo_status parse_pci(const struct gt_element *element, struct pci *pci)
 {
     const char *address = gt_element_attribute(element, "busid");
     const struct gt_element *gpu = gt_element_child(element, "gpu");
     *pci = (struct pci){.element = element,
                         .gpu = gpu ? gpu : gt_element_child(element, "apu"),
-                        .class_id = hex_attribute(element, "class") >> 8,
+                        .class_id = class_attribute(element),
                         .vendor_id = hex_attribute(element, "vendor"),
                         .device_id = hex_attribute(element, "device")};
+    pci->has_base_class_only = strlen(gt_element_attribute(element, "class")) == strlen("0x02");
     if (!pci->vendor_id || pci->vendor_id >= NO_SUCH_ID || pci->device_id > NO_SUCH_ID)
         pci->vendor_id = pci->device_id = 0;
     if (!gt_pci_address_parse(address, &pci->address))
@@ -122,7 +133,7 @@ static gputopo_status add_port(struct gt_machine *machine, const struct pci *pci
         device->network = GPUTOPO_NETWORK_ETHERNET;
     else if (pci && pci->class_id == CLASS_INFINIBAND)
         device->network = GPUTOPO_NETWORK_INFINIBAND;
-    else if (pci && pci->class_id && device->port)
+    else if (pci && !pci->has_base_class_only && pci->class_id && device->port)
         device->network = GPUTOPO_NETWORK_ROCE;
     return GPUTOPO_OK;
 }

@@ -21,6 +21,10 @@ add_project_arguments(
   language: 'c',
 )
 
+if get_option('fuzz')
+  add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
+endif
+
 hwloc = dependency('hwloc', version: ['>= 2.9', '< 3'])
 cjson = dependency('libcjson')
 expat = dependency('expat')

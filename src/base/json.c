@@ -1,5 +1,6 @@
 #include "base/json.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "base/limits.h"
@@ -41,10 +42,14 @@ gputopo_status gt_json_parse(const char *text, cJSON **out)
     const char *end = text;
     GT_TRY(check_shape(text, &unclosed));
     locale_t previous = gt_locale_enter();
+    errno = 0;
     *out = cJSON_ParseWithOpts(text, &end, true);
+    bool lacks_memory = errno == ENOMEM; /* cJSON itself does not tell */
     gt_locale_leave(previous);
     if (*out)
         return GPUTOPO_OK;
+    if (lacks_memory)
+        return gt_no_memory();
     int shown = (int)strcspn(end, "\r\n");
     return gt_fail(GPUTOPO_BAD_INPUT, "line %u: the JSON is %s near \"%.*s\"",
                    gt_line_number(text, end), unclosed ? "cut off or lacks a bracket" : "not valid",

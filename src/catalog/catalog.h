@@ -54,9 +54,11 @@ struct gt_fabric_row {
     const char *label;          /* as a matrix prints it */
     const char *switched_label; /* where a path through a switch prints differently */
     bool counted;               /* the label ends with the link count */
+    bool joins_tiles;           /* it is inside a package, and extends the other fabrics */
     const char *switch_name;
-    const char *default_link; /* for an accelerator that the catalog lacks */
-    const char *host_link;    /* where a link to the CPU has a rate of its own */
+    const char *default_link;  /* for an accelerator that the catalog lacks */
+    const char *switched_link; /* the same at a fabric switch, where it differs */
+    const char *host_link;     /* where a link to the CPU has a rate of its own */
 };
 
 /* A vendor's own word for a PCIe path. */
@@ -77,7 +79,7 @@ struct gt_cpu_row {
 };
 
 struct gt_vendor_row {
-    const char *pci_vendor;
+    const char *pci_vendor; /* four digits, in lower case */
     const char *name;
     const char *kind;                    /* of its accelerators */
     const char *const *classes;          /* accelerator classes beyond 0302 and 12xx */

@@ -108,8 +108,9 @@ const struct gt_cpu_row *gt_catalog_cpu(const char *model)
 
 const struct gt_vendor_row *gt_catalog_vendor(uint32_t vendor_id)
 {
+    struct gt_pci_id id = gt_pci_id_of(vendor_id, 0);
     for (uint32_t i = 0; i < gt_vendor_row_count; i++)
-        if (is_hex(gt_vendor_rows[i].pci_vendor, vendor_id))
+        if (memcmp(gt_vendor_rows[i].pci_vendor, id.text, strlen("vvvv")) == 0)
             return &gt_vendor_rows[i];
     return NULL;
 }
@@ -165,6 +166,7 @@ gputopo_device_kind gt_catalog_classify(const struct gputopo_catalog *catalog, u
     struct gt_pci_address integrated = {0};
     if (vendor->integrated_address)
         gt_pci_address_parse(vendor->integrated_address, &integrated);
+    integrated.function = address.function; /* a second head, or a virtual function */
     if (includes_hex(vendor->not_accelerators, device_id) ||
         gt_pci_address_equal(integrated, address))
         return GPUTOPO_DEVICE_UNKNOWN;

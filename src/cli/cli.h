@@ -127,6 +127,9 @@ void cli_json_answer(cJSON *parent, const char *key, gputopo_answer value);
 void cli_json_number(cJSON *parent, const char *key, double value);
 void cli_json_figure(cJSON *parent, const char *key, double value);
 
+/* Turns a finished row of a matrix into text, which takes a twentieth of the memory. */
+void cli_json_pack(cJSON *row);
+
 /* topo.c: one entry of "devices". */
 cJSON *cli_json_device(cJSON *parent, const gputopo_topology *topology, uint32_t device);
 

@@ -19,6 +19,16 @@ cJSON *cli_json_array(cJSON *parent, const char *key)
     return add(parent, key, cJSON_CreateArray());
 }
 
+void cli_json_pack(cJSON *row)
+{
+    row->valuestring = cJSON_Print(row);
+    if (!row->valuestring)
+        cli_fail("out of memory");
+    cJSON_Delete(row->child);
+    row->child = NULL;
+    row->type = cJSON_Raw;
+}
+
 void cli_json_string(cJSON *parent, const char *key, const char *value)
 {
     add(parent, key, value ? cJSON_CreateString(value) : cJSON_CreateNull());

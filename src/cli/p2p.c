@@ -81,6 +81,7 @@ static void add_square(cJSON *parent, const char *key, uint32_t flags, enum figu
         cJSON *row = cli_json_array(rows, NULL);
         for (uint32_t to = 0; to < count(); to++)
             cli_json_figure(row, NULL, figure_of(from, to, flags, figure));
+        cli_json_pack(row);
     }
 }
 
@@ -112,6 +113,7 @@ static void write_json(void)
         cJSON *row = cli_json_array(access, NULL);
         for (uint32_t b = 0; b < count(); b++)
             cli_json_answer(row, NULL, peer_access(a, b));
+        cli_json_pack(row);
     }
     add_figures(cli_json(), BANDWIDTH);
     if (cli_value("--range")) {

@@ -66,6 +66,9 @@ static void write_json(const gputopo_topology *topology)
                         cli_known(gputopo_hop_count(topology, a, b, &hop_count)) ? hop_count
                                                                                  : GPUTOPO_NONE);
         }
+        cli_json_pack(path_row);
+        cli_json_pack(pcie_row);
+        cli_json_pack(hop_row);
     }
 }
 

@@ -4,7 +4,7 @@
 /* In the order in which they are asked. A printout can hide in any text, so it comes last. */
 static const struct {
     const char *name;
-    bool (*recognize)(const char *text);
+    bool (*recognize)(struct gt_machine *machine, const char *text);
     gputopo_status (*read)(struct gt_machine *machine, const char *text);
 } formats[] = {
     {"snapshot", gt_snapshot_recognize, gt_snapshot_read},
@@ -17,7 +17,7 @@ static const struct {
 gputopo_status gt_read_any_format(struct gt_machine *machine, const char *text)
 {
     for (size_t i = 0; i < GT_COUNT(formats); i++)
-        if (formats[i].recognize(text)) {
+        if (formats[i].recognize(machine, text)) {
             machine->source = formats[i].name;
             return formats[i].read(machine, text);
         }

@@ -4,22 +4,23 @@
 
 #include "topology/machine.h"
 
-/* A reader's gt_X_recognize() is a quick look that sets no error; gt_X_read() starts its messages
- * with "line N: " where it can. open/format.c says in which order they are asked. */
+/* A reader's gt_X_recognize() is a quick look that changes nothing, except that running out of
+ * memory marks the arena of the machine as failed; gt_X_read() starts its messages with "line N: "
+ * where it can. open/format.c says in which order they are asked. */
 
-bool gt_snapshot_recognize(const char *text);
+bool gt_snapshot_recognize(struct gt_machine *machine, const char *text);
 gputopo_status gt_snapshot_read(struct gt_machine *machine, const char *text);
 
-bool gt_hwloc_xml_recognize(const char *text);
+bool gt_hwloc_xml_recognize(struct gt_machine *machine, const char *text);
 gputopo_status gt_hwloc_xml_read(struct gt_machine *machine, const char *text);
 
-bool gt_nccl_xml_recognize(const char *text);
+bool gt_nccl_xml_recognize(struct gt_machine *machine, const char *text);
 gputopo_status gt_nccl_xml_read(struct gt_machine *machine, const char *text);
 
-bool gt_lspci_recognize(const char *text);
+bool gt_lspci_recognize(struct gt_machine *machine, const char *text);
 gputopo_status gt_lspci_read(struct gt_machine *machine, const char *text);
 
-bool gt_printout_recognize(const char *text);
+bool gt_printout_recognize(struct gt_machine *machine, const char *text);
 gputopo_status gt_printout_read(struct gt_machine *machine, const char *text);
 
 /* This machine, or whatever hwloc's environment puts in its place. */

@@ -105,6 +105,7 @@ static gputopo_status add_edge(gputopo_topology *topology, const struct gt_fabri
                      ? gt_arena_printf(&machine->arena, "%u x %s", edge->count, name)
                      : name;
     const struct gt_fabric_row *fabric = gt_catalog_fabric(link->fabric);
+    edge->joins_tiles = fabric && fabric->joins_tiles;
     if (!link->count && fabric && fabric->counted)
         gt_machine_passing_note(machine,
                                 "The source gives no %s link counts; rates assume that each "

@@ -11,6 +11,7 @@ struct search {
     uint32_t *queue;
     uint32_t *hops;
     double *width;
+    bool has_tiles;
 };
 
 static bool joins_devices(const gputopo_topology *topology, const struct gt_edge *edge)
@@ -26,6 +27,7 @@ static void list_edges(struct search *search)
     for (uint32_t i = 0; i < topology->edges.count; i++) {
         search->first[edges[i].a] += joins_devices(topology, &edges[i]);
         search->first[edges[i].b] += joins_devices(topology, &edges[i]);
+        search->has_tiles = search->has_tiles || edges[i].joins_tiles;
     }
     for (uint32_t i = 0; i < topology->vertex_count; i++)
         search->first[i + 1] += search->first[i];
@@ -34,6 +36,14 @@ static void list_edges(struct search *search)
             search->adjacent[--search->first[edges[i].a]] = i;
             search->adjacent[--search->first[edges[i].b]] = i;
         }
+}
+
+/* Whether traffic that came to a vertex over one edge may leave it over another. */
+static bool passes_on(const struct gt_edge *arrival, const struct gt_edge *edge, bool at_device)
+{
+    if (arrival->fabric != edge->fabric && strcmp(arrival->fabric, edge->fabric) != 0)
+        return arrival->joins_tiles || edge->joins_tiles;
+    return !at_device || (arrival->link && arrival->link->forwards);
 }
 
 static void search_from(struct search *search, uint32_t source, uint32_t *last_edge)
@@ -46,7 +56,8 @@ static void search_from(struct search *search, uint32_t source, uint32_t *last_e
     for (uint32_t head = 0; head < queued; head++) {
         uint32_t here = search->queue[head];
         const struct gt_edge *arrival = head ? &topology->edges.items[last_edge[here]] : NULL;
-        bool forwards = !arrival || here >= topology->device_count ||
+        bool at_device = here < topology->device_count;
+        bool forwards = !arrival || !at_device || search->has_tiles ||
                         (arrival->link && arrival->link->forwards);
         for (uint32_t at = search->first[here]; forwards && at < search->first[here + 1]; at++) {
             const struct gt_edge *edge = &topology->edges.items[search->adjacent[at]];
@@ -55,8 +66,7 @@ static void search_from(struct search *search, uint32_t source, uint32_t *last_e
             bool is_new = last_edge[there] == GPUTOPO_NONE;
             if (there == source || hops > GT_MAX_ROUTE ||
                 (!is_new && (hops > search->hops[there] || width <= search->width[there])) ||
-                (arrival && arrival->fabric != edge->fabric &&
-                 strcmp(arrival->fabric, edge->fabric) != 0))
+                (arrival && !passes_on(arrival, edge, at_device)))
                 continue;
             if (is_new)
                 search->queue[queued++] = there;

@@ -93,6 +93,7 @@ static struct fabric_path fabric_path_of(const gputopo_topology *topology,
     for (uint32_t i = 0; i < route->length; i++) {
         const struct gt_edge *edge = &topology->edges.items[route->edges[i]];
         bool at_device = route->vertices[i] < topology->device_count;
+        path.fabric = edge->joins_tiles ? path.fabric : edge->fabric;
         /* No links join a pair whose traffic another accelerator forwards. */
         is_counted = is_counted && !edge->count_is_assumed && !(i && at_device);
         path.is_switched = path.is_switched || !at_device;
@@ -147,6 +148,18 @@ static gputopo_status classify(gputopo_topology *topology, uint32_t a, uint32_t 
     return GPUTOPO_OK;
 }
 
+/* A printed label may count lanes, or nothing, or be two vendors' word; the links know better. */
+static void follow_links(const gputopo_topology *topology, const struct gt_pair *routed,
+                         struct gt_label *label)
+{
+    if (label->path != GPUTOPO_PATH_FABRIC || routed->path != GPUTOPO_PATH_FABRIC)
+        return;
+    const struct gt_label *found = &topology->labels.items[routed->label];
+    label->fabric = found->fabric;
+    if (routed->hops == 1 && found->link_count != GPUTOPO_NONE)
+        label->link_count = found->link_count;
+}
+
 static gputopo_status apply_fact(gputopo_topology *topology, const struct gt_pair_fact *fact)
 {
     struct gt_pair *pair = pair_of(topology, fact->a->index, fact->b->index);
@@ -160,6 +173,7 @@ static gputopo_status apply_fact(gputopo_topology *topology, const struct gt_pai
             (is_fabric && is_pcie_cell))
             return gt_fail(GPUTOPO_BAD_INPUT, "\"%s\" cannot be the %spath between %s and %s",
                            words[i], is_pcie_cell ? "PCIe " : "", fact->a->label, fact->b->label);
+        follow_links(topology, pair, &label);
         uint8_t origin = label.path ? GPUTOPO_ORIGIN_REPORTED : GPUTOPO_ORIGIN_UNKNOWN;
         if (!is_fabric) {
             pair->pcie_path = (uint8_t)label.path;

@@ -15,6 +15,7 @@ struct gt_edge {
     gputopo_origin origin;          /* of the rate */
     const struct gt_link_row *link; /* NULL inside a CPU, or for a fabric that the catalog lacks */
     uint32_t count;                 /* bonded links, as used for the rate */
+    bool joins_tiles;
     bool count_is_assumed;
     const char *fabric;
     struct gt_pcie_mode mode;

@@ -3,8 +3,9 @@
 #include "source/hwloc/hwloc.h"
 #include "source/source.h"
 
-bool gt_hwloc_xml_recognize(const char *text)
+bool gt_hwloc_xml_recognize(struct gt_machine *machine, const char *text)
 {
+    (void)machine;
     const char *root = strstr(text, "<topology");
     return root && (text[strspn(text, " \t\r\n")] == '<' || strstr(root, "<object"));
 }

@@ -23,7 +23,7 @@ static bool starts_tree(const char *line)
 
 /* A report with a matrix often quotes a few functions too. Then the matrix says more, unless the
  * listing is whole, which its very first function and a bridge show. */
-bool gt_lspci_recognize(const char *text)
+bool gt_lspci_recognize(struct gt_machine *machine, const char *text)
 {
     char line[GT_LSPCI_LINE_SIZE];
     bool is_lspci = false, has_first = false, is_under_first = false;
@@ -38,7 +38,7 @@ bool gt_lspci_recognize(const char *text)
         if (has_first && gt_starts_with(line, "Bus: primary="))
             return true;
     }
-    return is_lspci && !gt_printout_recognize(text);
+    return is_lspci && !gt_printout_recognize(machine, text);
 }
 
 static int compare_functions(const void *a, const void *b)

@@ -27,11 +27,11 @@ static const char *find_root(const char *text)
 }
 
 /* A report that quotes the XML somewhere in its prose goes to the reader of its matrix. */
-bool gt_nccl_xml_recognize(const char *text)
+bool gt_nccl_xml_recognize(struct gt_machine *machine, const char *text)
 {
     const char *root = find_root(text);
     bool is_whole_file = text[strspn(text, " \t\r\n")] == '<';
-    return root && (is_whole_file || !gt_printout_recognize(text));
+    return root && (is_whole_file || !gt_printout_recognize(machine, text));
 }
 
 /* A mask as sysfs writes it: hexadecimal, with the highest CPUs first. */

@@ -4,14 +4,14 @@
 #include "source/printout/printout.h"
 #include "source/source.h"
 
-bool gt_printout_recognize(const char *text)
+bool gt_printout_recognize(struct gt_machine *machine, const char *text)
 {
     struct gt_arena scratch = {0};
     struct gt_header header;
     const char *clean = gt_paste_clean(&scratch, text);
-    /* Without memory, let reading say so. */
-    bool found = !clean || gt_header_find(gt_word_first(clean), &header) ||
-                 gt_amd_json_find(clean) || gt_find_fragment(gt_word_first(clean));
+    bool found = clean && (gt_header_find(gt_word_first(clean), &header) ||
+                           gt_amd_json_find(clean) || gt_find_fragment(gt_word_first(clean)));
+    machine->arena.failed |= scratch.failed;
     gt_arena_release(&scratch);
     return found;
 }

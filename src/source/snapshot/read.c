@@ -159,14 +159,23 @@ static gputopo_status index_labels(struct reader *reader)
     return machine->arena.failed ? GPUTOPO_NO_MEMORY : GPUTOPO_OK;
 }
 
+static struct gt_vertex **find_label(const struct reader *reader, const char *label)
+{
+    return label ? bsearch(label, reader->by_label, reader->label_count, sizeof *reader->by_label,
+                           compare_with_label)
+                 : NULL;
+}
+
 static gputopo_status resolve(const struct reader *reader, const cJSON *item, const char *key,
                               struct gt_vertex **out)
 {
     const char *label = cJSON_GetStringValue(gt_json_member(item, key));
     if (!label)
         return gt_fail(GPUTOPO_BAD_INPUT, "%s: expected a label in quotes", key);
-    struct gt_vertex **found = bsearch(label, reader->by_label, reader->label_count,
-                                       sizeof *reader->by_label, compare_with_label);
+    struct gt_vertex **found = find_label(reader, label);
+    /* Labels were cleaned as they were read. */
+    if (!found)
+        found = find_label(reader, gt_machine_string(reader->machine, label));
     if (!found)
         return gt_fail(GPUTOPO_BAD_INPUT, "%s: nothing has the label \"%.60s\"", key, label);
     *out = *found;
@@ -248,8 +257,9 @@ gputopo_status gt_snapshot_from_json(struct gt_machine *machine, const cJSON *ro
     return read_each(&reader, root, "measurements", read_measurement);
 }
 
-bool gt_snapshot_recognize(const char *text)
+bool gt_snapshot_recognize(struct gt_machine *machine, const char *text)
 {
+    (void)machine;
     static const char *const keys[] = {"\"schema\"", "\"devices\"", "\"numa_nodes\"", "\"nodes\""};
     for (size_t i = 0; text[strspn(text, " \t\r\n")] == '{' && i < GT_COUNT(keys); i++)
         if (strstr(text, keys[i]))

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from lspci_text import H100, HOST, NIC, Function, lspci, server
+from lspci_text import H100, HOST, NIC, ROOT, Function, lspci, server
 
 FIRST_ROW = ["X", "PIX", "PHB", "SYS", "PIX"]
 MATRIX = "\tGPU0\tGPU1\tCPU Affinity\nGPU0\t X \tNV4\t0-7\nGPU1\tNV4\t X \t0-7\n"
@@ -124,3 +124,12 @@ def test_a_report_that_quotes_lspci_is_read_for_its_matrix(gputopo):
     quoted = lspci({a: f for a, f in server().items() if a in ("12:00.0", "13:00.0")})
     report = f"$ lspci -vvv -s 13:00.0\n{quoted}$ nvidia-smi topo -m\n{MATRIX}"
     assert topo(gputopo, report)["paths"][0] == ["X", "NV4"]
+
+
+def test_a_gpu_that_fell_off_the_bus_is_listed_with_a_note(gputopo):
+    port = Function("00:01.0", ROOT, "Root Port", buses=(1, 1))
+    text = port.heading(True, True, False) + port.details(True)
+    text += Function("01:00.0", H100).heading(True, True, False).replace("a1)", "ff) (prog-if ff)")
+    result = gputopo.json("topo", "-i", "-", stdin=text + "\t!!! Unknown header type 7f\n")
+    assert [device["bus_id"] for device in result["devices"]] == ["0000:01:00.0"]
+    assert any("0000:01:00.0 does not answer" in note for note in result["notes"])

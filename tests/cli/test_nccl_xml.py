@@ -175,3 +175,12 @@ def test_a_class_may_be_only_its_start(gputopo, gpu, nic):
     result = gputopo.json("topo", "-i", "-", stdin=text)
     assert [device["kind"] for device in result["devices"]] == ["gpu", "nic"]
     assert result["paths"][0] == ["X", "PIX"]
+
+
+@pytest.mark.parametrize(
+    ("gcn", "model"), [("908", "Instinct MI100"), ("gfx906:xnack-", "Instinct MI50"), ("910", None)]
+)
+def test_without_ids_an_instruction_set_of_one_chip_names_it(gputopo, gcn, model):
+    text = f"""<system version="2"><cpu numaid="0"><pci busid="0000:10:00.0" class="0x038000">
+        <gpu dev="0" gcn="{gcn}"/></pci></cpu></system>"""
+    assert gputopo.json("topo", "-i", "-", stdin=text)["devices"][0]["model"] == model

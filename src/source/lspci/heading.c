@@ -162,6 +162,7 @@ void gt_lspci_identify(struct gt_arena *arena, struct gt_lspci_entry *entry, con
     char *colon = strstr(copy, ": "), *device = colon ? colon + strspn(colon, ": ") : copy;
     if (colon)
         *colon = '\0';
+    entry->is_lost = strstr(device, " (rev ff)") != NULL;
     cut_at(device, " (rev ");
     cut_at(device, " (prog-if ");
     function->class_id = class_of(copy);

@@ -77,7 +77,8 @@ static gputopo_status check_entries(const struct gt_lspci_listing *listing)
         if (listing->has_hex && all[i].dump_bytes < HEADER_BYTES)
             return refuse(&all[i], "the hex dump of ", " is cut off");
     }
-    if (!all[count - 1].has_details || all[count - 1].expects_capabilities)
+    if (!all[count - 1].is_lost &&
+        (!all[count - 1].has_details || all[count - 1].expects_capabilities))
         return refuse(&all[count - 1], "the output is cut off inside ", "");
     return GPUTOPO_OK;
 }
@@ -168,6 +169,15 @@ static void mark_virtual_functions(struct gt_lspci_listing *listing)
     }
 }
 
+static void note_lost(struct gt_machine *machine, const struct gt_pci_function *function)
+{
+    char address[GT_PCI_ADDRESS_SIZE];
+    if (gt_pci_kind(machine, function))
+        gt_machine_note(
+            machine, "%s does not answer (rev ff): it has fallen off the bus or is powered down.",
+            gt_pci_address_format(function->address, address));
+}
+
 static gputopo_status fold(struct gt_lspci_listing *listing, struct gt_pci_list *list)
 {
     struct gt_machine *machine = listing->machine;
@@ -176,6 +186,8 @@ static gputopo_status fold(struct gt_lspci_listing *listing, struct gt_pci_list 
         struct gt_pci_function *function;
         GT_TRY(gt_pci_list_add(list, entry->function.address, &function));
         *function = entry->function;
+        if (entry->is_lost)
+            note_lost(machine, function);
         if (entry->is_emulated)
             machine->is_virtual = GPUTOPO_ANSWER_YES;
     }

@@ -88,6 +88,20 @@ static void describe(struct gt_vertex *vertex, const struct pci *pci)
         width <= GT_MAX_PCIE_WIDTH ? width : 0};
 }
 
+/* Old RCCL gives no PCI ids, but the instruction set, as "908" or "gfx908:xnack-". */
+static const char *model_of(struct gt_machine *machine, const struct pci *pci)
+{
+    if (!pci->gpu || pci->device_id)
+        return NULL;
+    const char *set = gt_element_attribute(pci->gpu, "gcn");
+    char name[sizeof "gfx1200"];
+    uint32_t matches;
+    set += gt_starts_with(set, "gfx") ? strlen("gfx") : 0;
+    gt_format(name, sizeof name, "gfx%.*s", (int)strcspn(set, ":"), set);
+    bool is_known = *set && gt_catalog_match_device(&machine->catalog, name, &matches);
+    return is_known ? gt_machine_string(machine, name) : NULL;
+}
+
 static gputopo_status add_accelerator(struct gt_nccl_reader *reader, struct pci *pci,
                                       gputopo_device_kind kind, struct gt_vertex *parent)
 {
@@ -105,6 +119,7 @@ static gputopo_status add_accelerator(struct gt_nccl_reader *reader, struct pci 
                        pci->element->line, gt_element_attribute(pci->element, "busid"));
     GT_TRY(gt_machine_add_device(reader->machine, kind, parent, &vertex));
     describe(vertex, pci);
+    vertex->device.model = model_of(reader->machine, pci);
     struct gt_nccl_gpu *gpu = GT_APPEND(&reader->arena, reader->gpus);
     if (!gpu)
         return GPUTOPO_NO_MEMORY;

@@ -26,6 +26,9 @@ static void devices_are_found_by_their_words(void **state)
         {"RTX 2080", "GeForce RTX 2080", 1},
         {"NVIDIA GeForce RTX 4070 Ti SUPER", "GeForce RTX 4070 Ti SUPER", 1},
         {"Tesla V100S-PCIE-32GB", "Tesla V100S", 1},
+        {"H100L 94GB", "H100 NVL", 1},
+        {"Quadro RTX 6000/8000", "Quadro RTX 6000", 2},
+        {"Quadro RTX 8000", "Quadro RTX 8000", 1},
         {"Ascend910B", "Ascend 910B3", 3},
         {"10DE:20B0", "A100 SXM4 40GB", 1},
     };

@@ -146,3 +146,16 @@ def test_a_synthetic_machine_gets_none_of_our_devices(gputopo):
     topo = gputopo.json(env={"HWLOC_SYNTHETIC": "pack:2 core:2 pu:2"})
     assert topo["devices"] == []
     assert "replace the running machine" in topo["notes"][0]
+
+
+def test_a_tree_without_vendor_files_says_that_accelerators_may_be_missing(gputopo, tree):
+    gpu = tree.gpu(tree.bus("0000:00"), "0000:00:05.0", pci_class="0300")
+    assert "vendor files" not in gputopo.run("topo", "-i", tree.root).stderr
+    (gpu / "vendor").unlink()
+    assert "accelerators may be missing" in gputopo.run("topo", "-i", tree.root).stderr
+
+
+def test_no_function_of_an_integrated_gpu_is_an_accelerator(gputopo, tree):
+    for function in (0, 1):
+        tree.gpu(tree.bus("0000:00"), f"0000:00:02.{function}", "8086:a780", "0380")
+    assert gputopo.json("topo", "-i", tree.root)["devices"] == []

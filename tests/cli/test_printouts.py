@@ -400,7 +400,7 @@ def test_npu_smi(topo):
     assert (result["paths"][0], result["hops"][1][2]) == (["X", "HCCS", "PHB"], None)
 
 
-def test_xpu_smi_counts_lanes(topo, snapshot):
+def test_xpu_smi_counts_lanes(gputopo, topo, snapshot):
     text = """
                  GPU 0/0|GPU 0/1|GPU 1/0|CPU Affinity
         GPU 0/0 |S      |MDF    |XL*    |0-7
@@ -409,12 +409,111 @@ def test_xpu_smi_counts_lanes(topo, snapshot):
     """
     assert column(topo(text), "label") == ["GPU 0/0", "GPU 0/1", "GPU 1/0"]
     assert topo(text)["paths"][2] == ["XL*", "XL8", "X"]
-    assert has_note(topo(text), "XL* pairs go through another device")
+    assert topo(text)["hops"][2] == [2, 1, 0]
     links = snapshot(text)["fabric_links"]
     assert [(link["fabric"], link.get("count")) for link in links] == [
         ("MDF", None),
         ("Xe Link", 2),
     ]
+    assert snapshot(gputopo.text("topo", "-i", "-", stdin=text))["fabric_links"] == links
+    words = " ".join(gputopo.text("explain", "-i", "-", stdin=text).split())
+    assert "XL8: Traffic takes 2 bonded links of Xe Link." in words
+    assert "XL*: Traffic takes Xe Link, passed on by other GPUs." in words
+
+
+@pytest.mark.parametrize(("stem", "fabric"), [("XPU", "XPULink"), ("GPU", "Xe Link")])
+def test_two_vendors_print_xl(snapshot, stem, fabric):
+    assert snapshot(uniform(2, "XL", stem))["fabric_links"][0]["fabric"] == fabric
+
+
+def test_amds_bandwidth_table_counts_links(topo, snapshot):
+    types = uniform(3, "XGMI").replace(" X ", "0")
+    rows = ["N/A 50000-200000 0-0", "50000-200000 N/A 50000-50000", "0-0 50000-50000 N/A"]
+    text = types + "\nBandwidth\n" + table("GPU0 GPU1 GPU2", rows)
+    assert [link["count"] for link in snapshot(text)["fabric_links"]] == [4, 1]
+    assert (topo(text)["paths"][0], topo(text)["hops"][0]) == (["X", "XGMI", "XGMI"], [0, 1, 2])
+
+
+def test_a_driver_that_reports_no_bandwidth_keeps_its_links(topo):
+    zeros = table("GPU0 GPU1", ["N/A 0-0", "0-0 N/A"])
+    assert topo(pair("XGMI") + "\nBandwidth\n" + zeros)["hops"][0] == [0, 1]
+
+
+def test_a_link_type_that_rocm_smi_cannot_name_is_no_fabric(topo):
+    text = table("GPU0 GPU1 GPU2", ["0 PCIE XXXX", "PCIE 0 XXXX", "XXXX XXXX 0"])
+    assert topo(text)["paths"][0] == ["X", "PCIE", "NA"]
+
+
+@pytest.mark.parametrize(
+    ("labels", "kinds"),
+    [
+        ("gpu0,gpu1,nic0", ["gpu", "gpu", "nic"]),
+        ("card0,card1,eth0", ["accelerator", "accelerator", "nic"]),
+        ("Device 0,Device 1,mlx5_0", ["accelerator", "accelerator", "nic"]),
+        ("mlx5_0,mlx5_1,mlx5_2", ["nic"] * 3),
+    ],
+)
+def test_labels_of_other_tools(topo, labels, kinds):
+    labels = labels.split(",")
+    rows = [[a, *("X" if a == b else "PHB" for b in labels)] for a in labels]
+    result = topo("".join("\t".join(row) + "\n" for row in [["", *labels], *rows]))
+    assert (column(result, "label"), column(result, "kind")) == (labels, kinds)
+
+
+@pytest.mark.parametrize(
+    ("start", "between", "end", "comma"),
+    [
+        ("<tr><td>", "</td><td>", "</td></tr>", ","),
+        ('<tr class="odd"><td align="left">', '</td><td align="left">', "</td></tr>", ","),
+        ('<span class="cl">', '</span>  <span class="m">', "</span>", ","),
+        ("", "&#9;", "", ","),
+        ("", " & ", " \\\\", ","),
+        ("\u2503 ", " \u2503 ", " \u2503", ","),
+        ("| ", " | ", " |", ", "),
+        ("", "\t", "", "\uff0c"),
+    ],
+)
+def test_tables_set_again_for_a_document(topo, start, between, end, comma):
+    rows = [
+        ["", "GPU0", "GPU1", *HEADINGS[:2]],
+        ["GPU0", "X", "SYS", NODE_0.replace(",", comma), "0"],
+        ["GPU1", "SYS", "X", NODE_1.replace(",", comma), "1"],
+    ]
+    result = topo("".join(start + between.join(row) + end + "\n" for row in rows))
+    assert result["paths"][0] == ["X", "SYS"]
+    assert column(result, "cpu_affinity") == [NODE_0, NODE_1]
+    assert column(result, "numa_node") == [0, 1]
+
+
+def test_lists_of_single_cpus_that_fill_the_column_are_doubted(topo):
+    result = topo(pair("SYS", HEADINGS[:1], ["0,2,4,6,8,10", "1,3,5,7,9,11"]))
+    assert has_note(result, "probably cut them short")
+    for whole in (["0,2,4,6", "1,3,5,7"], [NODE_0, NODE_1], ["0,2,4,6,8,10,12,14", "1,3"]):
+        assert not has_note(topo(pair("SYS", HEADINGS[:1], whole)), "cut")
+
+
+@pytest.mark.parametrize(
+    ("nodes", "expected"),
+    [("0,2-17", 0), ("1,18-33", 1), ("0,2", None), ("0-8", None), ("0,2-5,7-10", None)],
+)
+def test_a_grace_node_is_listed_before_its_gpus_memory(topo, nodes, expected):
+    result = topo(pair("NV18", HEADINGS, [f"0-69\t{nodes}\t\tN/A", "70-139\t40\t\tN/A"]))
+    assert column(result, "numa_node")[0] == expected
+
+
+def test_models_from_a_query_in_csv(topo):
+    query = "index, memory.total, name\n1, 24 MiB, NVIDIA L4\n0, 16 MiB, Tesla T4, 550.54\n"
+    assert column(topo(query + pair("PHB")), "model") == ["Tesla T4", "L4"]
+
+
+def test_cudas_device_numbers_name_no_row(topo):
+    assert column(topo("Device 0: NVIDIA L4\n" + pair("PHB")), "model") == [None, None]
+
+
+def test_a_numa_caption_without_its_colon(topo):
+    lines = "DCU[0] : (Topology) Numa Node 3\nDCU[1] : (Topology) Numa Node 1\n"
+    text = table("DCU[0] DCU[1]", ["None PCIE", "PCIE None"]) + lines
+    assert column(topo(text), "numa_node") == [3, 1]
 
 
 def test_a_vendors_own_names_for_pcie_paths_shape_the_tree(topo):

@@ -125,6 +125,9 @@ static gputopo_status add_if_device(struct scan *scan, const char *name)
     if (!gt_class_may_be_device(found.class_id))
         return GPUTOPO_OK;
     read_function(&found, directory);
+    if (found.class_id && !found.vendor_id)
+        gt_machine_note(scan->machine, "The tree was saved without some devices' vendor files, so "
+                                       "accelerators may be missing.");
     if (!gt_pci_kind(scan->machine, &found) || is_spare_virtual_function(directory))
         return GPUTOPO_OK;
     read_locality(scan, &found, directory);

@@ -62,12 +62,30 @@ static uint32_t length_of_whole_items(struct gt_word list)
     return is_cut ? (uint32_t)(item - 1 - list.text) : list.length;
 }
 
-/* A list of nodes is one node with CPUs only where the rest are the accelerators' own memory. */
+/* Where sockets take CPUs in turn, the cut falls between numbers: "0,2,4,6,8,10". */
+static bool fills_column(struct gt_word list)
+{
+    enum {
+        WIDTH = 12,
+        WIDEST_ITEM = 3
+    };
+    return list.length + WIDEST_ITEM > WIDTH && list.length <= WIDTH + 1 &&
+           strspn(list.text, "0123456789,") == list.length;
+}
+
+/* A list of nodes is one node with CPUs only where the rest are the accelerators' own memory.
+ * Each GPU of a Grace machine has eight such nodes, which gives "0,2-17" or "1,18-33". */
 static uint32_t node_of(const struct gt_cpuset *nodes, const struct gt_row *row)
 {
-    return gt_cpuset_count(nodes) == 1 || row->memory_node != GPUTOPO_NONE
-               ? gt_cpuset_next(nodes, 0)
-               : GPUTOPO_NONE;
+    enum {
+        NODES_PER_GPU = 8
+    };
+    uint32_t first = gt_cpuset_next(nodes, 0), others = gt_cpuset_count(nodes) - 1;
+    uint32_t second = gt_cpuset_next(nodes, first + 1), run = 0;
+    while (others && run < others && gt_cpuset_has(nodes, second + run))
+        run++;
+    bool are_memory = run == others && others % NODES_PER_GPU == 0 && second > first + 1;
+    return !others || are_memory || row->memory_node != GPUTOPO_NONE ? first : GPUTOPO_NONE;
 }
 
 static gputopo_status store(struct gt_printout *printout, struct gt_row *row,
@@ -85,6 +103,10 @@ static gputopo_status store(struct gt_printout *printout, struct gt_row *row,
         gt_machine_note(printout->machine,
                         "Lists under %s are cut short; their whole items are used.",
                         heading->row->text);
+    if (holds(heading, "cpus") && fills_column(value))
+        gt_machine_note(printout->machine,
+                        "CPU lists of single numbers fill their column, so nvidia-smi has probably "
+                        "cut them short; lscpu gives each NUMA node's whole list.");
     if (holds(heading, "cpus"))
         row->cpus = gt_cpuset_keep(&printout->machine->arena, &set);
     else if (holds(heading, "node"))

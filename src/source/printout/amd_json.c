@@ -99,6 +99,7 @@ static void read_extras(struct gt_printout *printout, uint32_t row, const cJSON 
             extra->peer_access = GPUTOPO_ANSWER_NO;
         else if (strcmp(status, "ENABLED") == 0 && !extra->peer_access)
             extra->peer_access = GPUTOPO_ANSWER_YES;
+        extra->link_count = gt_links_in_bandwidth(string_of(link, "bandwidth"));
         if (cJSON_IsNumber(weight) && weight->valueint > 0)
             extra->is_forwarded = gt_weighs_several_links((uint32_t)weight->valueint);
     }

@@ -55,7 +55,13 @@ bool gt_word_starts_paths(struct gt_word word)
            gt_word_is_known_cell(second);
 }
 
-static void interpret(struct gt_cell *cell, struct gt_word word)
+static bool names_fabric(const struct gt_term_row *term, const struct gt_table *table)
+{
+    return term && term->fabric &&
+           (!term->only_stem || gt_starts_with(table->rows.items[0].label.text, term->only_stem));
+}
+
+static void interpret(struct gt_cell *cell, struct gt_word word, const struct gt_table *table)
 {
     const struct gt_term_row *term = cell->term = gt_term_of(word);
     cell->role = term              ? (enum gt_cell_role)gt_name_index(role_names, term->role)
@@ -65,6 +71,8 @@ static void interpret(struct gt_cell *cell, struct gt_word word)
         cell->label = gt_label_parse(!term            ? cell->printed
                                      : term->spelling ? term->spelling
                                                       : term->text);
+    if (names_fabric(term, table))
+        cell->label.fabric = term->fabric;
 }
 
 gputopo_status gt_table_cell(struct gt_printout *printout, struct gt_table *table,
@@ -86,7 +94,7 @@ gputopo_status gt_table_cell(struct gt_printout *printout, struct gt_table *tabl
     if (!slot)
         return GPUTOPO_NO_MEMORY;
     cell->printed = printed;
-    interpret(cell, word);
+    interpret(cell, word, table);
     *out = *slot = cell;
     return GPUTOPO_OK;
 }

@@ -60,13 +60,18 @@ static bool is_in_catalog(const struct gt_printout *printout, const char *name)
            gt_catalog_match_device(&printout->machine->catalog, name, &matches);
 }
 
-/* Logs say all sorts of things after "GPU 0:", so a name must be one that we can tell. */
-static bool names_model(const struct gt_printout *printout, const char *name)
+static bool has_brand(const char *name)
 {
     for (uint32_t i = 0; i < gt_brand_row_count; i++)
         if (gt_starts_with(name, gt_brand_rows[i].text))
             return true;
-    return is_in_catalog(printout, name);
+    return false;
+}
+
+/* Logs say all sorts of things after "GPU 0:", so a name must be one that we can tell. */
+static bool names_model(const struct gt_printout *printout, const char *name)
+{
+    return has_brand(name) || is_in_catalog(printout, name);
 }
 
 static void set_model(struct gt_printout *printout, struct gt_row *row, const char *name)
@@ -78,7 +83,8 @@ static void set_model(struct gt_printout *printout, struct gt_row *row, const ch
 static void read_caption(struct gt_printout *printout, struct gt_row *row, const char *at,
                          const struct gt_caption_row *caption)
 {
-    struct value value = value_at(at + strlen(caption->text));
+    at += strlen(caption->text);
+    struct value value = value_at(at + (*at == ':'));
     struct gt_pci_address address;
     uint32_t node;
     if (strcmp(caption->holds, "model") == 0 && names_model(printout, value.text))
@@ -173,6 +179,23 @@ static void read_status_row(struct gt_printout *printout, struct gt_word word)
         row->vertex->address = address;
 }
 
+/* "0, NVIDIA L4, 00000000:31:00.0", as `nvidia-smi --query-gpu=index,... --format=csv` prints. */
+static void read_query_row(struct gt_printout *printout, struct gt_word word)
+{
+    const char *at = word.text;
+    uint32_t number;
+    if (!gt_scan_decimal(&at, &number) || !gt_starts_with(at, ", "))
+        return;
+    struct gt_row *row = accelerator_numbered(printout, number);
+    while (row && gt_starts_with(at, ", ")) {
+        struct value field = value_at(++at);
+        field.text[strcspn(field.text, ",")] = 0;
+        if (has_brand(field.text))
+            set_model(printout, row, field.text);
+        at += strcspn(at, ",\n\f");
+    }
+}
+
 /* Lines of lscpu. */
 static void read_host_line(struct gt_printout *printout, struct gt_word word)
 {
@@ -211,13 +234,18 @@ static void spread_only_model(struct gt_printout *printout)
 
 void gt_printout_read_context(struct gt_printout *printout)
 {
+    const struct gt_stem_row *own = gt_word_stem(printout->matrix->rows.items[0].label);
     for (struct gt_word word = gt_word_first(printout->text); word.length;
          word = gt_word_next(word)) {
         const struct gt_stem_row *stem = gt_stem_at(word.text);
-        if (stem && gt_name_index(gt_device_kind_names, stem->kind) == GPUTOPO_DEVICE_NIC)
+        gputopo_device_kind kind = gt_name_index(gt_device_kind_names, stem ? stem->kind : NULL);
+        if (kind == GPUTOPO_DEVICE_NIC)
             read_nic_line(printout, word);
-        else if (stem)
+        /* Beside a matrix of GPUs, "Device 0" is CUDA's, which has an order of its own. */
+        else if (stem && (stem == own || kind != GPUTOPO_DEVICE_ACCELERATOR))
             read_accelerator_line(printout, word);
+        else if (word.starts_line && word.text[word.length - 1] == ',')
+            read_query_row(printout, word);
         else if (word.delimiters && gt_is_digit(*word.text))
             read_status_row(printout, word);
         else

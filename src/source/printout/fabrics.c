@@ -96,23 +96,22 @@ static bool is_switched(const struct island *island)
     return most && counts_need_switch(island, &island->rows[fullest], its_widest, most);
 }
 
-/* Some tools number lanes. */
+/* xpu-smi, whose rows are tiles such as "GPU 0/1", numbers lanes. */
 static uint32_t link_count(const struct island *island, const struct gt_label *label)
 {
-    const struct gt_term_row *diagonal = island->rows[0].cells[0]->term;
+    struct gt_word first = island->rows[0].label;
     const struct gt_link_row *link = gt_catalog_link(
         &island->printout->machine->catalog, island->known ? island->known->default_link : NULL);
-    bool is_in_lanes = diagonal && diagonal->counts_lanes && link && link->lanes;
+    bool is_in_lanes = memchr(first.text, '/', first.length) && link && link->lanes;
     return count_of(label) / (is_in_lanes ? link->lanes : 1);
 }
 
 static gputopo_status add_link(const struct island *island, uint32_t row, struct gt_vertex *end,
-                               const struct gt_label *label)
+                               uint32_t count)
 {
     struct gt_fabric_link *link;
     GT_TRY(gt_machine_link(island->printout->machine, island->rows[row].vertex, end, island->fabric,
                            &link));
-    uint32_t count = link_count(island, label);
     link->count = count > link->count ? count : link->count;
     return GPUTOPO_OK;
 }
@@ -147,15 +146,17 @@ static gputopo_status link_island(const struct island *island)
             const struct gt_label *label = label_of(island, a, b);
             if (!label)
                 continue;
+            uint32_t count = count_of(label) ? link_count(island, label)
+                                             : gt_extra_of(island->printout, a, b)->link_count;
             if (!by_counts && !says_switched(island, label)) {
-                GT_TRY(add_link(island, a, island->rows[b].vertex, label));
+                GT_TRY(add_link(island, a, island->rows[b].vertex, count));
                 continue;
             }
             if (!hub)
                 GT_TRY(gt_machine_add_fabric_switch(machine, island->fabric, &hub));
             hub->is_inferred = by_counts;
-            GT_TRY(add_link(island, a, hub, label));
-            GT_TRY(add_link(island, b, hub, label));
+            GT_TRY(add_link(island, a, hub, count));
+            GT_TRY(add_link(island, b, hub, count));
         }
     return GPUTOPO_OK;
 }
@@ -181,12 +182,7 @@ static gputopo_status link_fabric(struct gt_printout *printout, const char *fabr
 
 static void note_label(struct gt_machine *machine, const struct gt_cell *cell)
 {
-    if (cell->term && cell->term->is_indirect)
-        gt_machine_note(machine,
-                        "%s pairs go through another device, by a route that the matrix does not "
-                        "give; their routes and rates are those of PCIe.",
-                        cell->printed);
-    else if (cell->label.fabric && !gt_catalog_fabric(cell->label.fabric))
+    if (cell->label.fabric && !gt_catalog_fabric(cell->label.fabric))
         gt_machine_note(machine,
                         "The label %s is not known; it is kept, and taken for a direct link.",
                         cell->printed);
@@ -198,7 +194,7 @@ gputopo_status gt_printout_build_fabrics(struct gt_printout *printout)
     for (uint32_t i = 0; i < printout->matrix->kinds.count; i++) {
         const char *fabric = kinds[i]->label.fabric;
         for (uint32_t earlier = 0; fabric && earlier < i; earlier++)
-            if (kinds[earlier]->label.fabric == fabric)
+            if (kinds[earlier]->label.fabric && strcmp(kinds[earlier]->label.fabric, fabric) == 0)
                 fabric = NULL;
         note_label(printout->machine, kinds[i]);
         if (fabric)

@@ -101,11 +101,14 @@ bool gt_header_find(struct gt_word word, struct gt_header *out)
 /* Labels without a known stem are accelerators while they resemble the first, and then NICs. */
 static gputopo_device_kind kind_of(struct gt_word label, struct gt_word first)
 {
-    const struct gt_stem_row *stem = gt_word_stem(label);
-    if (stem)
-        return gt_name_index(gt_device_kind_names, stem->kind);
+    for (const struct gt_stem_row *stem = gt_stem_rows; stem < gt_stem_rows + gt_stem_row_count;
+         stem++)
+        if (gt_starts_with_nocase(label.text, stem->text) &&
+            !gt_is_letter(label.text[strlen(stem->text)]))
+            return gt_name_index(gt_device_kind_names, stem->kind);
     bool is_like_first = strncmp(label.text, first.text, strcspn(first.text, "0123456789")) == 0;
-    return is_like_first && *first.text < 'a' ? GPUTOPO_DEVICE_ACCELERATOR : GPUTOPO_DEVICE_NIC;
+    return is_like_first && !memchr(first.text, '_', first.length) ? GPUTOPO_DEVICE_ACCELERATOR
+                                                                   : GPUTOPO_DEVICE_NIC;
 }
 
 static void read_headings(struct gt_table *table, struct gt_word *word)

@@ -130,6 +130,22 @@ bool gt_weighs_several_links(uint32_t weight)
     return weight > ONE_LINK && weight % ONE_LINK == 0;
 }
 
+uint32_t gt_links_in_bandwidth(const char *text)
+{
+    uint32_t one, all;
+    bool is_range =
+        gt_scan_decimal(&text, &one) && *text == '-' && gt_parse_decimal(text + 1, &all);
+    return is_range && one && all % one == 0 && all / one <= GT_MAX_BONDED_LINKS ? all / one : 0;
+}
+
+static bool has_bandwidths(const struct gt_table *table)
+{
+    for (uint32_t i = 0; i < table->kinds.count; i++)
+        if (gt_links_in_bandwidth(table->kinds.items[i]->printed))
+            return true;
+    return false;
+}
+
 static bool lists_first_devices(const struct gt_table *table, const struct gt_table *matrix)
 {
     for (uint32_t i = 0; i < table->rows.count; i++)
@@ -148,6 +164,7 @@ void gt_merge_side_table(struct gt_printout *printout, const struct gt_table *ta
     }
     struct gt_word capability = after_in_preamble(table, "-p2p");
     bool has_weights = after_in_preamble(table, "weight").length > 0;
+    bool counts_links = has_bandwidths(table);
     for (uint32_t a = 0; a < table->rows.count; a++)
         for (uint32_t b = 0; b < table->rows.count; b++) {
             const struct gt_cell *cell = table->rows.items[a].cells[b];
@@ -157,6 +174,10 @@ void gt_merge_side_table(struct gt_printout *printout, const struct gt_table *ta
                 extra->peer_access = access;
             uint32_t weight;
             if (has_weights && gt_parse_decimal(cell->printed, &weight))
-                extra->is_forwarded = gt_weighs_several_links(weight);
+                extra->is_forwarded = extra->is_forwarded || gt_weighs_several_links(weight);
+            if (counts_links && cell->role == GT_CELL_NUMBER) {
+                extra->link_count = gt_links_in_bandwidth(cell->printed);
+                extra->is_forwarded = extra->is_forwarded || strcmp(cell->printed, "0-0") == 0;
+            }
         }
 }

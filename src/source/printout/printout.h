@@ -69,7 +69,8 @@ struct gt_table {
 struct gt_pair_extra {
     const struct gt_cell *pcie; /* under a fabric cell */
     gputopo_answer peer_access;
-    bool is_forwarded; /* another accelerator passes its fabric traffic on */
+    bool is_forwarded;   /* another accelerator passes its fabric traffic on */
+    uint32_t link_count; /* 0 if unknown */
 };
 
 struct gt_printout {
@@ -161,6 +162,9 @@ void gt_merge_side_table(struct gt_printout *printout, const struct gt_table *ta
 
 /* AMD's driver weighs an xGMI path by the links that it crosses. */
 bool gt_weighs_several_links(uint32_t weight);
+
+/* It gives a pair's bandwidth as "50000-200000": that of one link, and of all. 0 for other text. */
+uint32_t gt_links_in_bandwidth(const char *text);
 
 /* amd_json.c */
 

@@ -21,14 +21,16 @@ struct gt_heading_row {
 /* What a cell may say. */
 struct gt_term_row {
     const char *text;
-    const char *role;     /* a gt_cell_role, in words */
-    const char *spelling; /* ours, where it differs */
-    bool crosses_sockets; /* the tool defines it as the link between two sockets */
-    bool is_indirect;     /* over a fabric, but through another device */
-    bool counts_lanes;    /* the tool with this diagonal numbers a fabric's lanes, not its links */
+    const char *role;      /* a gt_cell_role, in words */
+    const char *spelling;  /* ours, where it differs */
+    const char *fabric;    /* where data/fabrics.json would give none, or another vendor's */
+    const char *only_stem; /* of the devices for which `fabric` holds; NULL for all */
+    bool crosses_sockets;  /* the tool defines it as the link between two sockets */
+    bool is_indirect;      /* over a fabric, but through another device */
 };
 
-/* What follows "GPU[0] :" on a line of its own. A later line replaces an earlier one. */
+/* What follows "GPU[0] :" on a line of its own, with or without a colon. A later line replaces an
+ * earlier one. */
 struct gt_caption_row {
     const char *text;
     const char *holds; /* "node", "model" or "address" */

@@ -9,11 +9,11 @@ enum {
     LONGEST_LABEL = 64
 };
 
-/* Marks of quotes, comments, diffs and code part words as blanks do. */
+/* Marks of quotes, comments, diffs, code and TeX part words as blanks do. */
 static bool parts_words(char c)
 {
     return gt_is_space(c) ||
-           (c && !gt_is_letter(c) && !gt_is_digit(c) && strchr("|<>#+\"'`\\", c) != NULL);
+           (c && !gt_is_letter(c) && !gt_is_digit(c) && strchr("|<>&#+\"'`\\", c) != NULL);
 }
 
 const struct gt_stem_row *gt_stem_at(const char *at)

@@ -41,7 +41,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     memcpy(text, data, size);
     if (!reader->mark || strstr(text, reader->mark)) {
         EXPECT(ftruncate(file, 0) == 0 && pwrite(file, data, size, 0) == (ssize_t)size);
-        reader->read(&(struct run){0}, &(struct input){path, text, size});
+        /* The jobs cost far more than reading, so one input in eight gets them. */
+        reader->read(&(struct run){.only_opens = size % 8 != 0}, &(struct input){path, text, size});
     }
     free(text);
     return 0;

@@ -101,6 +101,8 @@ void do_cluster_jobs(struct run *run, const gputopo_cluster *cluster)
     gputopo_cluster_info info = {.size = sizeof info};
     gputopo_communicator *communicator;
     char *text;
+    if (run->only_opens)
+        return;
     EXPECT(SUCCEEDS(run, gputopo_cluster_get(cluster, &info)));
     record_figure(run, info.bisection_bandwidth);
     describe_parts(run, cluster, &info);

@@ -12,6 +12,7 @@
 /* Zero is a fresh run. */
 struct run {
     uint64_t digest; /* of every status, figure, text and message so far */
+    bool only_opens; /* skips the jobs on a machine or cluster */
     /* Around each call, if not NULL. The second says whether to make it again. */
     void (*before)(const char *call);
     bool (*repeats)(const char *call, gputopo_status status);

@@ -242,7 +242,7 @@ void do_check(struct run *run, const gputopo_topology *topology,
     gputopo_finding finding = {.size = sizeof finding};
     gputopo_comparison comparison = {.size = sizeof comparison};
     gputopo_report *report;
-    if (!SUCCEEDS(run, gputopo_check(topology, options, &report)))
+    if (run->only_opens || !SUCCEEDS(run, gputopo_check(topology, options, &report)))
         return;
     for (uint32_t i = 0; i < gputopo_finding_count(report); i++) {
         EXPECT(SUCCEEDS(run, gputopo_finding_get(report, i, &finding)));
@@ -275,6 +275,8 @@ static void join_all(struct run *run, const gputopo_topology *topology)
 
 void do_machine_jobs(struct run *run, const gputopo_topology *topology)
 {
+    if (run->only_opens)
+        return;
     describe_machine(run, topology);
     FEW (a, gputopo_device_count(topology)) {
         describe_device(run, topology, a);

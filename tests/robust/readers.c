@@ -154,7 +154,8 @@ static void read_sample(struct run *run, const struct reader *reader, const char
     char *text;
     EXPECT(SUCCEEDS(run, gt_input_from_file(path, &text)));
     EXPECT(!reader->mark || strstr(text, reader->mark));
-    if (!reader->read(run, &(struct input){path, text, strlen(text)}))
+    if (!reader->read(run, &(struct input){path, text, strlen(text)}) &&
+        !strstr(gputopo_last_error(), "this build has no libpci"))
         fail_expectation("that it is accepted", path, 1);
     free(text);
 }

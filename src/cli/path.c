@@ -129,7 +129,9 @@ static void print_hop(const gputopo_edge_info *edge, uint32_t there)
     if (!is_unnumbered_node(there))
         print_place(there);
     else if (edge->kind == GPUTOPO_EDGE_SOCKET || edge->kind == GPUTOPO_EDGE_NUMA)
-        cli_print("another NUMA node");
+        cli_print(is_unnumbered_node(edge->a) && is_unnumbered_node(edge->b)
+                      ? "another NUMA node"
+                      : "an unknown NUMA node");
     else
         cli_print(edge->kind == GPUTOPO_EDGE_HOST ? "its NUMA node" : "the CPU");
     if (edge->kind == GPUTOPO_EDGE_HOST || edge->kind == GPUTOPO_EDGE_NUMA)

@@ -37,6 +37,7 @@ struct gt_reach {
     double send_rate;        /* modeled, over all its ports, with the rest of the node idle */
     double receive_rate;     /* the same; both are 0 if unknown */
     uint32_t fabric_edge;    /* to the machine's fabric switch, or GPUTOPO_NONE */
+    bool uses_fabric;        /* it has that edge, and the peer access to use it */
     double fabric_bandwidth; /* modeled, of a copy through that switch */
     const char *fabric_label;
 };

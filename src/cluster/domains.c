@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "cluster/cluster.h"
+#include "model/model.h"
 
 static gputopo_status add_domain(gputopo_cluster *cluster, const char *name)
 {
@@ -36,6 +37,21 @@ gputopo_status gt_cluster_join_domain(gputopo_cluster *cluster, uint32_t node, c
     return GPUTOPO_OK;
 }
 
+/* It is taken to have peer access across nodes unless it has none within its own. */
+static bool has_fabric_peers(const gputopo_topology *machine, uint32_t accelerator)
+{
+    bool is_refused = machine->machine.peer_access == GPUTOPO_ANSWER_NO;
+    for (uint32_t peer = 0; peer < machine->accelerator_count; peer++) {
+        gputopo_origin origin;
+        if (gt_pair_at(machine, accelerator, peer)->path != GPUTOPO_PATH_FABRIC)
+            continue;
+        if (gt_peer_access(machine, accelerator, peer, &origin) != GPUTOPO_ANSWER_NO)
+            return true;
+        is_refused = true;
+    }
+    return !is_refused;
+}
+
 /* A copy to another node of the domain is as fast as one through the switch to a neighbour. */
 static void rate_fabric(gputopo_cluster *cluster, struct gt_node_type *type, uint32_t accelerator)
 {
@@ -43,6 +59,7 @@ static void rate_fabric(gputopo_cluster *cluster, struct gt_node_type *type, uin
     struct gt_reach *reach = &type->reach[accelerator];
     const struct gt_edge *edge = &machine->edges.items[reach->fabric_edge];
     const struct gt_fabric_row *fabric = gt_catalog_fabric(edge->fabric);
+    reach->uses_fabric = has_fabric_peers(machine, accelerator);
     for (uint32_t peer = 0; peer < machine->accelerator_count; peer++) {
         const struct gt_pair *pair = gt_pair_at(machine, accelerator, peer);
         uint32_t other = type->reach[peer].fabric_edge;

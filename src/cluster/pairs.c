@@ -45,8 +45,8 @@ static bool share_node(const struct ends *ends)
 
 static bool share_fabric(const struct ends *ends)
 {
-    return ends->a.node->domain == ends->b.node->domain &&
-           ends->a.reach->fabric_edge != GPUTOPO_NONE && ends->b.reach->fabric_edge != GPUTOPO_NONE;
+    return ends->a.node->domain == ends->b.node->domain && ends->a.reach->uses_fabric &&
+           ends->b.reach->uses_fabric;
 }
 
 static uint32_t rail_of(const struct end *end)

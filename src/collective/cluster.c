@@ -72,12 +72,15 @@ static gputopo_status survey_shape(struct shape *shape, struct gt_arena *names)
 {
     const gputopo_topology *machine = shape->type->machine;
     uint32_t devices[GT_MAX_DEVICES], count = 0;
+    bool uses_fabric = true;
     for (uint32_t device = 0; device < machine->accelerator_count; device++)
-        if (shape->is_taken[device])
+        if (shape->is_taken[device]) {
             devices[count++] = device;
+            uses_fabric &= shape->type->reach[device].uses_fabric;
+        }
     if (!count)
         return GPUTOPO_OK;
-    shape->port = gt_common_switch_port(machine, devices, count);
+    shape->port = uses_fabric ? gt_common_switch_port(machine, devices, count) : NULL;
     GT_TRY(gt_inside_survey(machine, devices, count, names, &shape->inside));
     shape->outlet = gt_outlet_survey(shape->type, devices, count);
     return GPUTOPO_OK;

@@ -40,7 +40,7 @@ const struct gt_edge *gt_common_switch_port(const gputopo_topology *topology,
                                             const uint32_t *devices, uint32_t count)
 {
     const struct gt_edge *slowest = NULL;
-    if (topology->machine.peer_access == GPUTOPO_ANSWER_NO || bars_fabric(topology, devices, count))
+    if (bars_fabric(topology, devices, count))
         return NULL;
     for (uint32_t i = 0; i < count; i++) {
         const struct gt_edge *port = switch_port(topology, devices[i]);

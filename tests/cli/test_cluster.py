@@ -389,3 +389,9 @@ def test_rails_of_one_leaf_meet_at_the_top(gputopo):
 
 def test_merge_says_what_to_do_with_a_built_in_system(gputopo):
     assert "cluster make -i NAME" in gputopo.refusal("cluster", "merge", "dgx-h100", "dgx-a100")
+
+
+def test_without_peer_access_nodes_of_a_domain_talk_over_the_network(gputopo):
+    cluster = make(gputopo, "gb200-nvl72", "--nodes", 2, "--domain-nodes", 2)
+    path = ("path", "node0/GPU0", "node1/GPU0", "--peer-access")
+    assert [ask(gputopo, cluster, *path, word)["type"] for word in ("yes", "no")] == ["NV18", "NET"]

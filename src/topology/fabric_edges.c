@@ -29,6 +29,8 @@ static const struct gt_link_row *default_link(const struct gt_machine *machine,
                                               const struct gt_fabric_link *link, uint32_t links)
 {
     const char *usual_name = fabric ? fabric->default_link : NULL;
+    if (fabric && fabric->switched_link && link->b->kind == GPUTOPO_VERTEX_FABRIC_SWITCH)
+        usual_name = fabric->switched_link;
     const struct gt_link_row *usual = gt_catalog_link(&machine->catalog, usual_name);
     for (uint32_t i = 0; i < machine->catalog.link_count; i++) {
         const struct gt_link_row *row = &machine->catalog.links[i];

@@ -253,7 +253,7 @@ def test_two_dies_use_their_own_link_and_not_the_switch(gputopo):
     matrix = "".join("".join(f"{cell:11}" for cell in row) + "\n" for row in rows)
     assert "SIO" in predict(gputopo, matrix, "sendrecv", "--devices", "0,1")["bottleneck"]
     ring, exchange = (predict(gputopo, matrix, op) for op in ("all_gather", "alltoall"))
-    assert ring["bottleneck"].startswith("7 x HCCS")
+    assert ring["bottleneck"] == "7 x HCCS Ascend 910C"
     assert exchange["busbw"] > 1.3 * ring["busbw"]
 
 

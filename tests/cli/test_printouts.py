@@ -432,6 +432,8 @@ def test_amds_bandwidth_table_counts_links(topo, snapshot):
     text = types + "\nBandwidth\n" + table("GPU0 GPU1 GPU2", rows)
     assert [link["count"] for link in snapshot(text)["fabric_links"]] == [4, 1]
     assert (topo(text)["paths"][0], topo(text)["hops"][0]) == (["X", "XGMI", "XGMI"], [0, 1, 2])
+    weights = "\nWeight\n" + table("GPU0 GPU1 GPU2", ["0 15 15", "15 0 15", "15 15 0"])
+    assert topo(text + weights)["hops"][0] == [0, 1, 1]
 
 
 def test_a_driver_that_reports_no_bandwidth_keeps_its_links(topo):

@@ -146,6 +146,24 @@ static bool has_bandwidths(const struct gt_table *table)
     return false;
 }
 
+static void take_weight(struct gt_pair_extra *extra, const struct gt_cell *cell)
+{
+    uint32_t weight;
+    if (!gt_parse_decimal(cell->printed, &weight))
+        return;
+    extra->is_weighed = true;
+    extra->is_forwarded = gt_weighs_several_links(weight);
+}
+
+/* Pairs without a link of their own have "0-0", but so have partitioned GPUs: weights come first.
+ */
+static void take_bandwidth(struct gt_pair_extra *extra, const struct gt_cell *cell)
+{
+    extra->link_count = gt_links_in_bandwidth(cell->printed);
+    if (!extra->is_weighed)
+        extra->is_forwarded = strcmp(cell->printed, "0-0") == 0;
+}
+
 static bool lists_first_devices(const struct gt_table *table, const struct gt_table *matrix)
 {
     for (uint32_t i = 0; i < table->rows.count; i++)
@@ -172,12 +190,9 @@ void gt_merge_side_table(struct gt_printout *printout, const struct gt_table *ta
             gputopo_answer access = access_of(cell, capability);
             if (access && extra->peer_access != GPUTOPO_ANSWER_NO)
                 extra->peer_access = access;
-            uint32_t weight;
-            if (has_weights && gt_parse_decimal(cell->printed, &weight))
-                extra->is_forwarded = extra->is_forwarded || gt_weighs_several_links(weight);
-            if (counts_links && cell->role == GT_CELL_NUMBER) {
-                extra->link_count = gt_links_in_bandwidth(cell->printed);
-                extra->is_forwarded = extra->is_forwarded || strcmp(cell->printed, "0-0") == 0;
-            }
+            if (has_weights)
+                take_weight(extra, cell);
+            if (counts_links && cell->role == GT_CELL_NUMBER)
+                take_bandwidth(extra, cell);
         }
 }

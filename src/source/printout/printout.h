@@ -69,7 +69,8 @@ struct gt_table {
 struct gt_pair_extra {
     const struct gt_cell *pcie; /* under a fabric cell */
     gputopo_answer peer_access;
-    bool is_forwarded;   /* another accelerator passes its fabric traffic on */
+    bool is_forwarded; /* another accelerator passes its fabric traffic on */
+    bool is_weighed;
     uint32_t link_count; /* 0 if unknown */
 };
 

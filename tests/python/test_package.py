@@ -252,7 +252,7 @@ def test_text_forms(topo):
 def test_the_catalog(tmp_path):
     catalog = gputopo.Catalog()
     assert (catalog.device("a100").match_count, catalog.device("K80").memory_bandwidth) == (
-        4,
+        5,
         240e9,
     )
     assert catalog.link("PCIe 4 x8").lanes == 8

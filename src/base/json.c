@@ -36,6 +36,13 @@ static gputopo_status check_shape(const char *text, bool *unclosed)
     return GPUTOPO_OK;
 }
 
+/* JSON that was pasted from Markdown. */
+static const char *past_fence(const char *text)
+{
+    text += strspn(text, " \t\r\n");
+    return gt_starts_with(text, "```") ? text + strcspn(text, "\n") : text;
+}
+
 gputopo_status gt_json_parse(const char *text, cJSON **out)
 {
     bool unclosed;
@@ -43,11 +50,16 @@ gputopo_status gt_json_parse(const char *text, cJSON **out)
     GT_TRY(check_shape(text, &unclosed));
     locale_t previous = gt_locale_enter();
     errno = 0;
-    *out = cJSON_ParseWithOpts(text, &end, true);
+    *out = cJSON_ParseWithOpts(past_fence(text), &end, false);
     bool lacks_memory = errno == ENOMEM; /* cJSON itself does not tell */
     gt_locale_leave(previous);
-    if (*out)
-        return GPUTOPO_OK;
+    if (*out) {
+        end += strspn(end, " \t\r\n`");
+        if (!*end)
+            return GPUTOPO_OK;
+        cJSON_Delete(*out);
+        *out = NULL;
+    }
     if (lacks_memory)
         return gt_no_memory();
     int shown = (int)strcspn(end, "\r\n");
@@ -61,7 +73,7 @@ gputopo_status gt_json_check_schema(const cJSON *root, uint32_t newest)
     const cJSON *schema = cJSON_GetObjectItemCaseSensitive(root, "schema");
     if (!cJSON_IsNumber(schema) || schema->valueint < 1 || schema->valuedouble != schema->valueint)
         return gt_fail(GPUTOPO_BAD_INPUT,
-                       "the JSON has no schema number; start it with "
+                       "the JSON needs a schema number, without quotes; start it with "
                        "{\"schema\": %u, ...",
                        newest);
     if ((uint32_t)schema->valueint > newest)

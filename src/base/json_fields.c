@@ -66,7 +66,7 @@ static gputopo_status read_real(const cJSON *value, bool giga, double *out)
 static gputopo_status read_choice(const char *word, const char *const *choices, int32_t *out)
 {
     char all[256] = "";
-    for (int32_t i = 0; choices[i]; i++) {
+    for (int32_t i = 0; word && choices[i]; i++) {
         if (gt_equal_nocase(word, choices[i])) {
             *out = i;
             return GPUTOPO_OK;
@@ -126,7 +126,7 @@ static gputopo_status read_field(struct gt_arena *arena, const cJSON *value,
     case GT_JSON_GIGA:
         return read_real(value, field->type == GT_JSON_GIGA, member);
     case GT_JSON_CHOICE:
-        return read_choice(word, field->choices, member);
+        return read_choice(gt_arena_string(arena, word), field->choices, member);
     case GT_JSON_CPUS:
         return cJSON_IsString(value) ? read_cpus(arena, word, member)
                                      : expected("a CPU list in quotes, such as \"0-15\"");

@@ -51,6 +51,15 @@ static void a_misspelled_key_gets_a_note(void **state)
     gputopo_close(topology);
 }
 
+static void a_paste_from_markdown_opens(void **state)
+{
+    (void)state;
+    gputopo_topology *topology =
+        open_json("```json\n{'schema':1,'devices':[{'kind':' GPU '}]}\n```\n");
+    assert_int_equal(gputopo_accelerator_count(topology), 1);
+    gputopo_close(topology);
+}
+
 static void names_stay_printable(void **state)
 {
     (void)state;
@@ -79,6 +88,9 @@ static void damage_is_refused_with_its_cause(void **state)
         {"{'schema':1,\n'devices':[\n{'kind'", GPUTOPO_BAD_INPUT, "line 3: the JSON is cut off"},
         {"{'schema':1,\n'devices':[],}", GPUTOPO_BAD_INPUT, "line 2: the JSON is not valid"},
         {"{'devices':[]}", GPUTOPO_BAD_INPUT, "schema"},
+        {"// saved\n{'schema':1}", GPUTOPO_BAD_INPUT,
+         "line 1: the JSON is not valid near \"// saved"},
+        {"{'schema':1}\nx", GPUTOPO_BAD_INPUT, "line 2: the JSON is not valid"},
         {"{'schema':2}", GPUTOPO_UNSUPPORTED, "upgrade"},
         {"{'devices':[],'paths':[]}", GPUTOPO_BAD_INPUT, "export --as snapshot"},
         {WITH("'devices':[]"), GPUTOPO_BAD_INPUT, "no devices"},
@@ -154,6 +166,7 @@ int main(void)
         cmocka_unit_test(saving_what_was_saved_changes_nothing),
         cmocka_unit_test(cores_keep_their_order_and_threads),
         cmocka_unit_test(a_misspelled_key_gets_a_note),
+        cmocka_unit_test(a_paste_from_markdown_opens),
         cmocka_unit_test(names_stay_printable),
         cmocka_unit_test(damage_is_refused_with_its_cause),
         cmocka_unit_test(input_past_a_limit_is_refused),

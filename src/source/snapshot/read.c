@@ -264,7 +264,9 @@ bool gt_snapshot_recognize(struct gt_machine *machine, const char *text)
     for (size_t i = 0; text[strspn(text, " \t\r\n")] == '{' && i < GT_COUNT(keys); i++)
         if (strstr(text, keys[i]))
             return true;
-    return false;
+    /* After a fence or a comment, so that reading can say what is in the way. */
+    const char *start = strchr(text, '{');
+    return start && gt_starts_with(start + 1 + strspn(start + 1, " \t\r\n"), keys[0]);
 }
 
 gputopo_status gt_snapshot_read(struct gt_machine *machine, const char *text)

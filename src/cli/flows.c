@@ -44,7 +44,11 @@ static gputopo_copy_info *share(const uint32_t *from, const uint32_t *to, uint32
 static void note_opposites(const uint32_t *from, const uint32_t *to, const gputopo_copy_info *flows,
                            uint32_t count)
 {
-    size_t vertices = gputopo_vertex_count(cli_topology());
+    size_t vertices = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        size_t last = from[i] > to[i] ? from[i] : to[i];
+        vertices = last < vertices ? vertices : last + 1;
+    }
     double *sums = cli_alloc(vertices * vertices, sizeof *sums);
     for (uint32_t i = 0; i < count; i++)
         if (flows[i].staging_node == GPUTOPO_NONE && from[i] != to[i])

@@ -10,6 +10,8 @@
 
 /* Far above any rate, size or FLOP/s figure in the units that the files use. */
 #define LARGEST_REAL 1e12
+/* Far below any, and large enough that a time stays finite. */
+#define SMALLEST_REAL 1e-9
 
 static gputopo_status expected(const char *what)
 {
@@ -59,6 +61,8 @@ static gputopo_status read_real(const cJSON *value, bool giga, double *out)
 {
     if (!cJSON_IsNumber(value) || !(value->valuedouble >= 0 && value->valuedouble <= LARGEST_REAL))
         return expected("a finite number, 0 or more");
+    if (value->valuedouble > 0 && value->valuedouble < SMALLEST_REAL)
+        return expected("0, or a number of at least 1e-9");
     *out = giga ? round(value->valuedouble * 1e9) : value->valuedouble;
     return GPUTOPO_OK;
 }

@@ -128,6 +128,11 @@ REFUSED = {
         "own parent",
     ),
     "negative rate": (MACHINE, lambda: snapshot(devices=gpus(1, gb_per_s=-1)), "0 or more"),
+    "vanishing rate": (
+        CATALOG,
+        lambda: snapshot(links=[{"name": "L", "gb_per_s": 1e-320}]),
+        "at least 1e-9",
+    ),
     "infinite rate": (
         MACHINE,
         lambda: snapshot(devices=gpus(1, gb_per_s=7)).replace("7", "1e999"),

@@ -71,6 +71,16 @@ static void names_stay_printable(void **state)
     gputopo_close(topology);
 }
 
+static void a_label_that_is_cleaned_can_still_be_named(void **state)
+{
+    (void)state;
+    gputopo_topology *topology =
+        open_json("{'schema':1,'pcie_switches':[{'label':' S\\tW '}],'devices':["
+                  "{'kind':'gpu','parent':' S\\tW '},{'kind':'gpu','parent':' S\\tW '}]}");
+    assert_string_equal(label_of(topology, 0, 1), "PIX");
+    gputopo_close(topology);
+}
+
 static void damage_is_refused_with_its_cause(void **state)
 {
     (void)state;
@@ -168,6 +178,7 @@ int main(void)
         cmocka_unit_test(a_misspelled_key_gets_a_note),
         cmocka_unit_test(a_paste_from_markdown_opens),
         cmocka_unit_test(names_stay_printable),
+        cmocka_unit_test(a_label_that_is_cleaned_can_still_be_named),
         cmocka_unit_test(damage_is_refused_with_its_cause),
         cmocka_unit_test(input_past_a_limit_is_refused),
     };

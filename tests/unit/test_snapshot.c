@@ -35,7 +35,9 @@ static void cores_keep_their_order_and_threads(void **state)
     assert_int_equal(info.core_count, 7);
     assert_int_equal(info.package_count, 2);
     assert_string_equal(info.cpu_list, "0-1,4-11");
-    char *text = snapshot_of(topology);
+    char *text;
+    assert_ok(gputopo_export_snapshot(topology, 0, &text));
+    gputopo_close(topology);
     const char *first = strstr(text, "\"4,6/5,7\"");
     assert_non_null(first);
     assert_non_null(strstr(first, "\"0/1\""));

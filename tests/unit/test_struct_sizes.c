@@ -5,7 +5,6 @@
 #include <stdbool.h>
 #include <string.h>
 
-
 enum {
     ROOM = 512,
     GROWTH = 24,

@@ -85,8 +85,9 @@ test(
 
 python_tests = find_program('pytest-3', 'pytest', required: get_option('tests'))
 if python_tests.found()
-  # A sanitizer needs terabytes of address space, so it cannot run under a cap.
-  foreach name : is_sanitized ? ['saved_tree'] : ['saved_tree', 'limits']
+  # An instrumented build does not fit under the caps on address space and CPU time.
+  is_instrumented = is_sanitized or get_option('b_coverage')
+  foreach name : is_instrumented ? ['saved_tree'] : ['saved_tree', 'limits']
     test(
       name,
       python_tests,

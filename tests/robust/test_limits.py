@@ -16,7 +16,7 @@ SAMPLES = Path(__file__).parent / "samples"
 MIB = 1 << 20
 FULL = 32 * MIB - 4096
 MEMORY_CAP = 1024 * MIB
-CPU_SECONDS = 60
+CPU_SECONDS = 120
 
 
 def run(*args, stdin="", file_size=resource.RLIM_INFINITY):

@@ -35,7 +35,7 @@ quietly() {
 configure() {
     if [[ ! -f $1/build.ninja ]]; then
         echo "Building in $1" >&2
-        quietly meson setup "$@" "$root"
+        quietly meson setup "${@:2}" "$1" "$root"
     elif (($# > 1)); then
         quietly meson configure "$@"
     fi

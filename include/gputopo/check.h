@@ -36,8 +36,9 @@ typedef struct gputopo_check_options {
     size_t size;
     const gputopo_topology *reference; /* a known good machine to compare with, or NULL */
     const gputopo_benchmark *const *benchmarks;
-    uint32_t benchmark_count;
+    size_t benchmark_count;
     uint32_t flags; /* must be 0 */
+    uint32_t reserved;
 } gputopo_check_options;
 
 typedef struct gputopo_report gputopo_report;
@@ -78,12 +79,12 @@ GPUTOPO_API gputopo_status gputopo_check(const gputopo_topology *topology,
 GPUTOPO_API void gputopo_report_close(gputopo_report *report);
 
 /* Findings come gravest first. The counts are 0 for a NULL handle. */
-GPUTOPO_API uint32_t gputopo_finding_count(const gputopo_report *report);
-GPUTOPO_API gputopo_status gputopo_finding_get(const gputopo_report *report, uint32_t index,
-                                               gputopo_finding *out);
-GPUTOPO_API uint32_t gputopo_comparison_count(const gputopo_report *report);
-GPUTOPO_API gputopo_status gputopo_comparison_get(const gputopo_report *report, uint32_t index,
-                                                  gputopo_comparison *out);
+GPUTOPO_API uint32_t gputopo_report_finding_count(const gputopo_report *report);
+GPUTOPO_API gputopo_status gputopo_report_finding_get(const gputopo_report *report, uint32_t index,
+                                                      gputopo_finding *out);
+GPUTOPO_API uint32_t gputopo_report_comparison_count(const gputopo_report *report);
+GPUTOPO_API gputopo_status gputopo_report_comparison_get(const gputopo_report *report,
+                                                         uint32_t index, gputopo_comparison *out);
 
 /* "note", "warning", "fault" or "none". Static; never NULL. */
 GPUTOPO_API const char *gputopo_severity_name(gputopo_severity severity);
@@ -93,7 +94,7 @@ GPUTOPO_API const char *gputopo_severity_name(gputopo_severity severity);
  * a benchmark has no copy rates, as nccl-tests has none; GPUTOPO_NO_MEMORY. */
 GPUTOPO_API gputopo_status gputopo_calibrate(const gputopo_topology *topology,
                                              const gputopo_benchmark *const *benchmarks,
-                                             uint32_t benchmark_count, uint32_t flags, char **out);
+                                             size_t benchmark_count, uint32_t flags, char **out);
 
 #ifdef __cplusplus
 }

@@ -55,7 +55,7 @@ GPUTOPO_API gputopo_status gputopo_cluster_replicate(const gputopo_topology *mac
  * any one of them, may be NULL: the node is then called by its host name up to the first dot, or
  * without one by its file's name. */
 GPUTOPO_API gputopo_status gputopo_cluster_merge(const char *const *paths, const char *const *names,
-                                                 uint32_t count,
+                                                 size_t count,
                                                  const gputopo_options *machine_options,
                                                  const gputopo_cluster_options *options,
                                                  gputopo_cluster **out);
@@ -191,7 +191,7 @@ GPUTOPO_API gputopo_status gputopo_cluster_select(const gputopo_cluster *cluster
 
 /* The cluster file, which every later release opens. `flags` must be 0. GPUTOPO_OVER_LIMIT,
  * GPUTOPO_NO_MEMORY. */
-GPUTOPO_API gputopo_status gputopo_export_cluster(const gputopo_cluster *cluster, uint32_t flags,
+GPUTOPO_API gputopo_status gputopo_cluster_export(const gputopo_cluster *cluster, uint32_t flags,
                                                   char **out);
 
 /* The switches and nodes as a tree, with those that are alike drawn once, so that a cluster of any

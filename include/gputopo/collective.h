@@ -53,9 +53,9 @@ typedef struct gputopo_communicator gputopo_communicator;
 
 typedef struct gputopo_communicator_info {
     size_t size;
-    uint32_t ranks;
-    uint32_t nodes;
-    uint32_t groups; /* sets of ranks that only the network joins: nodes, or fabric domains */
+    uint32_t rank_count;
+    uint32_t node_count;
+    uint32_t group_count; /* sets of ranks that only the network joins: nodes, or fabric domains */
     uint32_t largest_group; /* its ranks */
 } gputopo_communicator_info;
 
@@ -64,10 +64,10 @@ typedef struct gputopo_prediction {
     double time;
     double time_low; /* the likely range for a healthy system */
     double time_high;
-    double algorithm_bandwidth; /* nccl-tests' algbw: bytes / time */
-    double bus_bandwidth;       /* its busbw, which can exceed the rate of every link */
-    const char *bottleneck;     /* "latency", "12 x NVLink 3", "8 x 400 Gb/s infiniband" */
-    const char *caveat; /* a sentence where it rests on a guess about the hardware; else NULL */
+    double algorithm_bandwidth;  /* nccl-tests' algbw: bytes / time */
+    double bus_bandwidth;        /* its busbw, which can exceed the rate of every link */
+    const char *bottleneck;      /* "latency", "12 x NVLink 3", "8 x 400 Gb/s infiniband" */
+    const char *caveat;          /* sentences on what it is unsure of; else NULL */
     gputopo_algorithm algorithm; /* the one used; never GPUTOPO_ALGORITHM_AUTO */
     gputopo_bound bound;
 } gputopo_prediction;

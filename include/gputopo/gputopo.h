@@ -14,7 +14,6 @@
 #include <gputopo/export.h>
 #include <gputopo/graph.h>
 #include <gputopo/model.h>
-#include <gputopo/nccl.h>
 #include <gputopo/open.h>
 #include <gputopo/path.h>
 #include <gputopo/select.h>

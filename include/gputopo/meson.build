@@ -11,7 +11,6 @@ install_headers(
   'gputopo.h',
   'graph.h',
   'model.h',
-  'nccl.h',
   'open.h',
   'path.h',
   'select.h',

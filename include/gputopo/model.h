@@ -47,7 +47,8 @@ typedef struct gputopo_copy_info {
     uint32_t is_corrected; /* 1 if measurements of other copies have adjusted the rate */
 } gputopo_copy_info;
 
-/* The rate of a copy between two devices. With no flags it is a table look-up.
+/* The rate of a copy. Here and below, `from` and `to` are vertices: devices or NUMA nodes. Between
+ * two devices and with no flags it is a table look-up.
  * GPUTOPO_UNKNOWN, here and in the next three calls, if nothing on the route has a known rate. */
 GPUTOPO_API gputopo_status gputopo_bandwidth(const gputopo_topology *topology, uint32_t from,
                                              uint32_t to, uint32_t flags, double *out);
@@ -72,8 +73,8 @@ GPUTOPO_API gputopo_status gputopo_host_vertex(const gputopo_topology *topology,
                                                uint32_t *vertex);
 
 /* Whether two devices can reach each other's memory: as the options state, else as the driver
- * reports, else by the catalog. Where the answer is unknown, the model takes it that they can.
- * `origin` may be NULL. */
+ * reports, else by the catalog; MIG mode bars it. Where the answer is unknown, the model takes it
+ * that they can. `origin` may be NULL. */
 GPUTOPO_API gputopo_status gputopo_peer_access(const gputopo_topology *topology, uint32_t a,
                                                uint32_t b, gputopo_answer *out,
                                                gputopo_origin *origin);
@@ -90,20 +91,22 @@ GPUTOPO_API gputopo_status gputopo_export_heatmap(const gputopo_topology *topolo
 /* Copies that run at the same time. */
 typedef struct gputopo_flow_set gputopo_flow_set;
 
-/* Shares each link, per direction, max-min fairly among `count` copies, from[i] to to[i]. `flags`
- * may be GPUTOPO_COPY_STAGED. Release *out with gputopo_flows_close(), before the topology.
+/* Shares each link, per direction, max-min fairly among `count` copies, from[i] to to[i]. Staged
+ * copies into and out of one device also share its both-ways rate. `flags` may be
+ * GPUTOPO_COPY_STAGED. Release *out with gputopo_flow_set_close(), before the topology.
  * GPUTOPO_UNKNOWN if a copy has no known rate; GPUTOPO_OVER_LIMIT past 65,536 copies;
  * GPUTOPO_NO_MEMORY. */
-GPUTOPO_API gputopo_status gputopo_flows(const gputopo_topology *topology, const uint32_t *from,
-                                         const uint32_t *to, size_t count, uint32_t flags,
-                                         gputopo_flow_set **out);
+GPUTOPO_API gputopo_status gputopo_flow_set_open(const gputopo_topology *topology,
+                                                 const uint32_t *from, const uint32_t *to,
+                                                 size_t count, uint32_t flags,
+                                                 gputopo_flow_set **out);
 
 /* One of those copies, with the rate and the bottleneck that it has among the others. */
-GPUTOPO_API gputopo_status gputopo_flow_get(const gputopo_flow_set *flows, uint32_t index,
-                                            gputopo_copy_info *out);
+GPUTOPO_API gputopo_status gputopo_flow_set_get(const gputopo_flow_set *flows, uint32_t index,
+                                                gputopo_copy_info *out);
 
 /* NULL is allowed. */
-GPUTOPO_API void gputopo_flows_close(gputopo_flow_set *flows);
+GPUTOPO_API void gputopo_flow_set_close(gputopo_flow_set *flows);
 
 #ifdef __cplusplus
 }

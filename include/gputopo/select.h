@@ -2,7 +2,8 @@
  *
  * The best set has, in this order:
  *   1. the fastest ring: the rate at which every member can send to the next at once, by the
- *      model. Rings within 1% of the fastest are equal. Two send both ways; one has no ring.
+ *      model. Rings within 1% of the fastest are equal. Two each get half their
+ *      GPUTOPO_COPY_BOTH_WAYS rate; one has no ring.
  *   2. the most bandwidth summed over its pairs; pair rates within 1% are made equal first.
  *   3. the most bandwidth summed over the pairs that stay free.
  *   4. the lowest indexes.

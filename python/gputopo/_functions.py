@@ -49,12 +49,12 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "gputopo_benchmark_close": (None, HANDLE),
     "gputopo_check": (I32, HANDLE, P(s.CheckOptions), P(HANDLE)),
     "gputopo_report_close": (None, HANDLE),
-    "gputopo_finding_count": (U32, HANDLE),
-    "gputopo_finding_get": (I32, HANDLE, U32, P(s.Finding)),
-    "gputopo_comparison_count": (U32, HANDLE),
-    "gputopo_comparison_get": (I32, HANDLE, U32, P(s.Comparison)),
+    "gputopo_report_finding_count": (U32, HANDLE),
+    "gputopo_report_finding_get": (I32, HANDLE, U32, P(s.Finding)),
+    "gputopo_report_comparison_count": (U32, HANDLE),
+    "gputopo_report_comparison_get": (I32, HANDLE, U32, P(s.Comparison)),
     "gputopo_severity_name": (TEXT, I32),
-    "gputopo_calibrate": (I32, HANDLE, P(HANDLE), U32, U32, P(TEXT)),
+    "gputopo_calibrate": (I32, HANDLE, P(HANDLE), SIZE, U32, P(TEXT)),
     # cluster.h
     "gputopo_cluster_open_file": (I32, TEXT, P(s.Options), P(s.ClusterOptions), P(HANDLE)),
     "gputopo_cluster_open_buffer": (
@@ -70,7 +70,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
         I32,
         P(TEXT),
         P(TEXT),
-        U32,
+        SIZE,
         P(s.Options),
         P(s.ClusterOptions),
         P(HANDLE),
@@ -91,7 +91,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "gputopo_cluster_bandwidth": (I32, HANDLE, U32, U32, U32, P(REAL)),
     "gputopo_cluster_route": (I32, HANDLE, U32, U32, P(U32), P(SIZE)),
     "gputopo_cluster_select": (I32, HANDLE, P(U32), SIZE, U32, U32, P(U32)),
-    "gputopo_export_cluster": (I32, HANDLE, U32, P(TEXT)),
+    "gputopo_cluster_export": (I32, HANDLE, U32, P(TEXT)),
     "gputopo_cluster_draw": (I32, HANDLE, I32, U32, P(TEXT)),
     # collective.h
     "gputopo_communicator_open": (I32, HANDLE, P(U32), SIZE, U32, P(HANDLE)),
@@ -122,6 +122,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     # export.h
     "gputopo_export_matrix": (I32, HANDLE, U32, P(TEXT)),
     "gputopo_export_snapshot": (I32, HANDLE, U32, P(TEXT)),
+    "gputopo_export_nccl_xml": (I32, HANDLE, HANDLE, SIZE, U32, P(TEXT)),
     # graph.h
     "gputopo_vertex_count": (U32, HANDLE),
     "gputopo_edge_count": (U32, HANDLE),
@@ -139,11 +140,9 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "gputopo_peer_access": (I32, HANDLE, U32, U32, P(I32), P(I32)),
     "gputopo_limit_name": (TEXT, I32),
     "gputopo_export_heatmap": (I32, HANDLE, U32, P(TEXT)),
-    "gputopo_flows": (I32, HANDLE, P(U32), P(U32), SIZE, U32, P(HANDLE)),
-    "gputopo_flow_get": (I32, HANDLE, U32, P(s.CopyInfo)),
-    "gputopo_flows_close": (None, HANDLE),
-    # nccl.h
-    "gputopo_export_nccl_xml": (I32, HANDLE, HANDLE, SIZE, U32, P(TEXT)),
+    "gputopo_flow_set_open": (I32, HANDLE, P(U32), P(U32), SIZE, U32, P(HANDLE)),
+    "gputopo_flow_set_get": (I32, HANDLE, U32, P(s.CopyInfo)),
+    "gputopo_flow_set_close": (None, HANDLE),
     # open.h
     "gputopo_open_host": (I32, P(s.Options), P(HANDLE)),
     "gputopo_open_file": (I32, TEXT, P(s.Options), P(HANDLE)),

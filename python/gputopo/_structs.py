@@ -82,8 +82,9 @@ CheckOptions = struct(
     "gputopo_check_options",
     reference=HANDLE,
     benchmarks=HANDLE,
-    benchmark_count=NUMBER,
+    benchmark_count=LENGTH,
     flags=NUMBER,
+    reserved=NUMBER,
 )
 Finding = struct(
     "gputopo_finding",
@@ -175,7 +176,11 @@ ClusterDeviceInfo = struct(
     rail=INDEX,
 )
 CommunicatorInfo = struct(
-    "gputopo_communicator_info", ranks=NUMBER, nodes=NUMBER, groups=NUMBER, largest_group=NUMBER
+    "gputopo_communicator_info",
+    rank_count=NUMBER,
+    node_count=NUMBER,
+    group_count=NUMBER,
+    largest_group=NUMBER,
 )
 Prediction = struct(
     "gputopo_prediction",

@@ -76,12 +76,12 @@ class Benchmarks:
         )
         report = Handle(ask("check", self.topology, options), "report_close")
         findings, comparisons = [], []
-        for index in range(library.gputopo_finding_count(report)):
-            info = ask("finding_get", report, index)
+        for index in range(library.gputopo_report_finding_count(report)):
+            info = ask("report_finding_get", report, index)
             info["devices"] = tuple(devices[i] for i in info["devices"][: info.pop("device_count")])
             findings.append(Finding(**info))
-        for index in range(library.gputopo_comparison_count(report)):
-            info = ask("comparison_get", report, index)
+        for index in range(library.gputopo_report_comparison_count(report)):
+            info = ask("report_comparison_get", report, index)
             source, target = (
                 None if i is None else devices[i] for i in (info.pop("from_"), info.pop("to"))
             )

@@ -219,7 +219,7 @@ class Cluster(Closeable):
 
     def export(self) -> str:
         """The cluster file."""
-        return ask_text("export_cluster", self._handle, 0)
+        return ask_text("cluster_export", self._handle, 0)
 
 
 def open_cluster(path: FilePath, **options: Unpack[ClusterOptions]) -> Cluster:

@@ -29,9 +29,9 @@ class Communicator(Closeable):
     def __init__(self, address: int) -> None:
         super().__init__(Handle(address, "communicator_close"))
         info = ask("communicator_get", self._handle)
-        self.ranks: int = info["ranks"]
-        self.nodes: int = info["nodes"]
-        self.groups: int = info["groups"]
+        self.rank_count: int = info["rank_count"]
+        self.node_count: int = info["node_count"]
+        self.group_count: int = info["group_count"]
         self.largest_group: int = info["largest_group"]
 
     def predict(

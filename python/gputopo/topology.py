@@ -184,10 +184,10 @@ class Topology(Closeable):
         ends = [self._ends(*copy) for copy in copies]
         sources, targets = indexes(end[1] for end in ends), indexes(end[2] for end in ends)
         flows = Handle(
-            ask("flows", handle, sources, targets, len(ends), how), "flows_close", handle
+            ask("flow_set_open", handle, sources, targets, len(ends), how), "flow_set_close", handle
         )
         return [
-            self._with_route(ask("flow_get", flows, i), *end, how) for i, end in enumerate(ends)
+            self._with_route(ask("flow_set_get", flows, i), *end, how) for i, end in enumerate(ends)
         ]
 
     def communicator(self, devices: Iterable[DeviceName] | None = None) -> Communicator:

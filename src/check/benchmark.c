@@ -198,8 +198,11 @@ void gputopo_benchmark_close(gputopo_benchmark *benchmark)
 }
 
 gputopo_status gt_benchmarks_belong(const gputopo_topology *topology,
-                                    const gputopo_benchmark *const *benchmarks, uint32_t count)
+                                    const gputopo_benchmark *const *benchmarks, size_t count)
 {
+    if (count > GT_MAX_BENCHMARKS)
+        return gt_fail(GPUTOPO_OVER_LIMIT, "more than the limit of %d benchmarks",
+                       GT_MAX_BENCHMARKS);
     for (uint32_t i = 0; i < count; i++)
         if (!benchmarks || !benchmarks[i] || benchmarks[i]->topology != topology)
             return gt_fail(GPUTOPO_INVALID_ARGUMENT,

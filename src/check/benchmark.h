@@ -9,6 +9,7 @@
 #include "topology/topology.h"
 
 enum {
+    GT_MAX_BENCHMARKS = 1024,
     GT_MAX_BENCHMARK_DEVICES = 128,
     GT_BENCHMARK_LINE_SIZE = 2048,
     /* A copy's GPUTOPO_COPY_* flags are below this. */
@@ -106,7 +107,7 @@ gputopo_status gt_benchmark_match(gputopo_benchmark *benchmark, struct gt_listed
 gputopo_status gt_benchmark_expect_count(const gputopo_benchmark *benchmark, uint32_t count);
 
 gputopo_status gt_benchmarks_belong(const gputopo_topology *topology,
-                                    const gputopo_benchmark *const *benchmarks, uint32_t count);
+                                    const gputopo_benchmark *const *benchmarks, size_t count);
 
 /* Whether a one-way rate is more than an edge, which may be GPUTOPO_NONE, can carry. */
 bool gt_exceeds_edge(const gputopo_topology *topology, uint32_t edge, double rate);

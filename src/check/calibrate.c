@@ -207,8 +207,8 @@ static void note_impossible_rate(gputopo_topology *topology)
 }
 
 gputopo_status gputopo_calibrate(const gputopo_topology *topology,
-                                 const gputopo_benchmark *const *benchmarks,
-                                 uint32_t benchmark_count, uint32_t flags, char **out)
+                                 const gputopo_benchmark *const *benchmarks, size_t benchmark_count,
+                                 uint32_t flags, char **out)
 {
     gputopo_topology *calibrated;
     GT_REQUIRE(out);

@@ -28,8 +28,8 @@ gputopo_status gputopo_check(const gputopo_topology *topology, const gputopo_che
     GT_REQUIRE(out);
     *out = NULL;
     GT_REQUIRE(topology);
-    GT_TRY(
-        gt_struct_in(&ours, sizeof ours, GT_SIZE_THROUGH(gputopo_check_options, flags), options));
+    GT_TRY(gt_struct_in(&ours, sizeof ours, GT_SIZE_THROUGH(gputopo_check_options, reserved),
+                        options));
     GT_TRY(gt_check_flags(ours.flags, 0));
     GT_TRY(gt_benchmarks_belong(topology, ours.benchmarks, ours.benchmark_count));
     struct gt_check check = {.topology = topology, .report = calloc(1, sizeof *check.report)};

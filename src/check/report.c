@@ -116,13 +116,13 @@ void gputopo_report_close(gputopo_report *report)
     free(report);
 }
 
-uint32_t gputopo_finding_count(const gputopo_report *report)
+uint32_t gputopo_report_finding_count(const gputopo_report *report)
 {
     return report ? report->findings.count : 0;
 }
 
-gputopo_status gputopo_finding_get(const gputopo_report *report, uint32_t index,
-                                   gputopo_finding *out)
+gputopo_status gputopo_report_finding_get(const gputopo_report *report, uint32_t index,
+                                          gputopo_finding *out)
 {
     GT_REQUIRE(report);
     GT_TRY(gt_check_index("finding", index, report->findings.count));
@@ -130,13 +130,13 @@ gputopo_status gputopo_finding_get(const gputopo_report *report, uint32_t index,
                          GT_SIZE_THROUGH(gputopo_finding, severity));
 }
 
-uint32_t gputopo_comparison_count(const gputopo_report *report)
+uint32_t gputopo_report_comparison_count(const gputopo_report *report)
 {
     return report ? report->comparisons.count : 0;
 }
 
-gputopo_status gputopo_comparison_get(const gputopo_report *report, uint32_t index,
-                                      gputopo_comparison *out)
+gputopo_status gputopo_report_comparison_get(const gputopo_report *report, uint32_t index,
+                                             gputopo_comparison *out)
 {
     GT_REQUIRE(report);
     GT_TRY(gt_check_index("comparison", index, report->comparisons.count));

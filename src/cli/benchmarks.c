@@ -7,7 +7,7 @@
 static gputopo_benchmark **benchmarks;
 static uint32_t benchmark_count;
 
-const gputopo_benchmark *const *cli_open_benchmarks(uint32_t *count)
+const gputopo_benchmark *const *cli_open_benchmarks(size_t *count)
 {
     const gputopo_topology *topology = cli_topology();
     while (cli_nth_value("--measured", (int)benchmark_count))

@@ -5,7 +5,7 @@
 #include <gputopo/check.h>
 
 /* One for each --measured, read for cli_topology(). */
-const gputopo_benchmark *const *cli_open_benchmarks(uint32_t *count);
+const gputopo_benchmark *const *cli_open_benchmarks(size_t *count);
 void cli_close_benchmarks(void);
 
 #endif

@@ -6,9 +6,9 @@ static void note_shortfalls(const gputopo_check_options *options)
 {
     gputopo_report *report;
     cli_check(gputopo_check(cli_topology(), options, &report));
-    for (uint32_t i = 0; i < gputopo_finding_count(report); i++) {
+    for (uint32_t i = 0; i < gputopo_report_finding_count(report); i++) {
         gputopo_finding finding = {.size = sizeof finding};
-        cli_check(gputopo_finding_get(report, i, &finding));
+        cli_check(gputopo_report_finding_get(report, i, &finding));
         if (finding.severity >= GPUTOPO_SEVERITY_WARNING)
             cli_note("The machine may not be healthy (%s): %s", finding.id, finding.message);
     }

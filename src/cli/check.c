@@ -27,21 +27,21 @@ static void open_reference(const char *source)
 static gputopo_finding finding_at(uint32_t index)
 {
     gputopo_finding finding = {.size = sizeof finding};
-    cli_check(gputopo_finding_get(report, index, &finding));
+    cli_check(gputopo_report_finding_get(report, index, &finding));
     return finding;
 }
 
 static gputopo_comparison comparison_at(uint32_t index)
 {
     gputopo_comparison comparison = {.size = sizeof comparison};
-    cli_check(gputopo_comparison_get(report, index, &comparison));
+    cli_check(gputopo_report_comparison_get(report, index, &comparison));
     return comparison;
 }
 
 static void write_json(void)
 {
     cJSON *findings = cli_json_array(cli_json(), "findings");
-    for (uint32_t i = 0; i < gputopo_finding_count(report); i++) {
+    for (uint32_t i = 0; i < gputopo_report_finding_count(report); i++) {
         gputopo_finding finding = finding_at(i);
         cJSON *object = cli_json_object(findings, NULL);
         cli_json_string(object, "id", finding.id);
@@ -59,7 +59,7 @@ static void write_json(void)
         cli_json_figure(object, "expected_gb_per_s", finding.expected_bandwidth / 1e9);
     }
     cJSON *comparisons = cli_json_array(cli_json(), "comparisons");
-    for (uint32_t i = 0; i < gputopo_comparison_count(report); i++) {
+    for (uint32_t i = 0; i < gputopo_report_comparison_count(report); i++) {
         gputopo_comparison comparison = comparison_at(i);
         cJSON *object = cli_json_object(comparisons, NULL);
         cli_json_string(object, "tool", comparison.tool);
@@ -95,7 +95,7 @@ static void widen(struct span *span, double value, bool is_first)
 /* A row for each tool, test and path type. */
 static void print_comparisons(void)
 {
-    uint32_t count = gputopo_comparison_count(report);
+    uint32_t count = gputopo_report_comparison_count(report);
     bool *is_printed = cli_alloc(count + 1, sizeof *is_printed);
     if (count)
         cli_print("%-24s %-24s %-6s %5s %17s %17s\n", "Tool", "Test", "Path", "Count",
@@ -125,7 +125,7 @@ static void print_comparisons(void)
 
 static void print_findings(void)
 {
-    uint32_t count = gputopo_finding_count(report), totals[GPUTOPO_SEVERITY_FAULT + 1] = {0};
+    uint32_t count = gputopo_report_finding_count(report), totals[GPUTOPO_SEVERITY_FAULT + 1] = {0};
     for (uint32_t i = 0; i < count; i++) {
         gputopo_finding finding = finding_at(i);
         totals[finding.severity]++;
@@ -161,7 +161,7 @@ static int run(void)
         print_comparisons();
         print_findings();
     }
-    bool has_failed = gputopo_finding_count(report) && finding_at(0).severity >= failing;
+    bool has_failed = gputopo_report_finding_count(report) && finding_at(0).severity >= failing;
     gputopo_report_close(report);
     return has_failed ? CLI_FAULT_FOUND : CLI_DONE;
 }

@@ -57,7 +57,7 @@ static int run(void)
         cli_fail("`gputopo cluster` takes merge or make, not \"%s\"", action);
     gputopo_cluster *cluster =
         strcmp(action, "merge") == 0 ? merge(cli_operands() + 1, count) : make(count);
-    cli_check(gputopo_export_cluster(cluster, 0, &text));
+    cli_check(gputopo_cluster_export(cluster, 0, &text));
     cli_print_text(text);
     gputopo_cluster_close(cluster);
     return CLI_DONE;

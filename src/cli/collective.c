@@ -105,8 +105,8 @@ static void write_json(const gputopo_communicator *job, const gputopo_communicat
                        const struct request *request)
 {
     cli_json_string(cli_json(), "collective", gputopo_collective_name(request->collective));
-    cli_json_id(cli_json(), "ranks", info->ranks);
-    cli_json_id(cli_json(), "nodes", info->nodes);
+    cli_json_id(cli_json(), "ranks", info->rank_count);
+    cli_json_id(cli_json(), "nodes", info->node_count);
     cJSON *points = cli_json_array(cli_json(), "points");
     for (size_t i = 0; i < request->size_count; i++) {
         gputopo_prediction point = predict(job, request, i);
@@ -130,8 +130,8 @@ static void write_table(const gputopo_communicator *job, const gputopo_communica
 {
     static const char heading[] = "#%12s %11s %8s %8s  %17s  %-12s  %s\n";
     cli_print("# Predicted %s, %u ranks on %u node%s\n",
-              gputopo_collective_name(request->collective), info->ranks, info->nodes,
-              info->nodes == 1 ? "" : "s");
+              gputopo_collective_name(request->collective), info->rank_count, info->node_count,
+              info->node_count == 1 ? "" : "s");
     cli_print(heading, "size", "time", "algbw", "busbw", "likely busbw", "algorithm", "limited by");
     cli_print("#%12s %11s %8s %8s  %17s\n", "(B)", "(us)", "(GB/s)", "(GB/s)", "(GB/s)");
     for (size_t i = 0; i < request->size_count; i++) {
@@ -147,10 +147,10 @@ static void write_table(const gputopo_communicator *job, const gputopo_communica
 static void note_idle_options(const gputopo_communicator_info *info)
 {
     static const char *const options[] = {"--nics", "--nic-type", "--rails", "--leaf-nodes"};
-    for (size_t i = 0; info->groups == 1 && i < CLI_COUNT(options); i++)
+    for (size_t i = 0; info->group_count == 1 && i < CLI_COUNT(options); i++)
         if (cli_value(options[i]))
             cli_note("%s has no effect: the ranks are in one %s.", options[i],
-                     info->nodes == 1 ? "node; --nodes gives more" : "fabric domain");
+                     info->node_count == 1 ? "node; --nodes gives more" : "fabric domain");
 }
 
 static char *plot(const gputopo_communicator *job, const struct request *request)

@@ -1,4 +1,4 @@
-#include <gputopo/nccl.h>
+#include <gputopo/export.h>
 
 #include "cli/cli.h"
 

@@ -31,12 +31,12 @@ static gputopo_copy_info *share(const uint32_t *from, const uint32_t *to, uint32
 {
     gputopo_copy_info *flows = cli_alloc(count, sizeof *flows);
     gputopo_flow_set *set;
-    cli_check(gputopo_flows(cli_topology(), from, to, count, flags, &set));
+    cli_check(gputopo_flow_set_open(cli_topology(), from, to, count, flags, &set));
     for (uint32_t i = 0; i < count; i++) {
         flows[i].size = sizeof *flows;
-        cli_check(gputopo_flow_get(set, i, &flows[i]));
+        cli_check(gputopo_flow_set_get(set, i, &flows[i]));
     }
-    gputopo_flows_close(set);
+    gputopo_flow_set_close(set);
     return flows;
 }
 

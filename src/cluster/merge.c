@@ -9,7 +9,7 @@
 struct files {
     const char *const *paths;
     const char *const *names;
-    uint32_t count;
+    size_t count;
     const gputopo_options *options;
 };
 
@@ -205,7 +205,7 @@ static gputopo_status fill(gputopo_cluster *cluster, struct gt_wiring *wiring, c
 }
 
 gputopo_status gputopo_cluster_merge(const char *const *paths, const char *const *names,
-                                     uint32_t count, const gputopo_options *machine_options,
+                                     size_t count, const gputopo_options *machine_options,
                                      const gputopo_cluster_options *options, gputopo_cluster **out)
 {
     return gt_cluster_open(fill, &(struct files){paths, names, count, machine_options}, options,

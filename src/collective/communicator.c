@@ -125,9 +125,9 @@ gputopo_status gputopo_communicator_get(const gputopo_communicator *communicator
     GT_REQUIRE(communicator);
     GT_REQUIRE(out);
     gputopo_communicator_info info = {
-        .ranks = communicator->ranks,
-        .nodes = communicator->nodes,
-        .groups = communicator->groups,
+        .rank_count = communicator->ranks,
+        .node_count = communicator->nodes,
+        .group_count = communicator->groups,
         .largest_group = communicator->inside.ranks,
     };
     return gt_struct_out(out, &info, sizeof info,

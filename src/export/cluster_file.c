@@ -170,7 +170,7 @@ static gputopo_status finish(cJSON *root, char **out)
                    GT_MAX_INPUT_BYTES >> 20, GT_MAX_JSON_VALUES);
 }
 
-gputopo_status gputopo_export_cluster(const gputopo_cluster *cluster, uint32_t flags, char **out)
+gputopo_status gputopo_cluster_export(const gputopo_cluster *cluster, uint32_t flags, char **out)
 {
     GT_REQUIRE(out);
     *out = NULL;

@@ -1,6 +1,6 @@
 /* NCCL's topology XML. NCCL fills in what a file leaves out, so this states only the shape of the
  * machine. Its parser takes no XML declaration, tabs or entities. */
-#include <gputopo/nccl.h>
+#include <gputopo/export.h>
 #include <stdlib.h>
 #include <string.h>
 

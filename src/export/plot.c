@@ -148,8 +148,8 @@ static void begin_with_heading(struct plot *plot, gputopo_collective collective,
     const gputopo_prediction *last = &plot->samples[SAMPLES - 1];
     char words[WORDS];
     gt_format(words, sizeof words, "Predicted %s, %u ranks on %u node%s",
-              gputopo_collective_name(collective), job->ranks, job->nodes,
-              job->nodes == 1 ? "" : "s");
+              gputopo_collective_name(collective), job->rank_count, job->node_count,
+              job->node_count == 1 ? "" : "s");
     gt_svg_begin(&plot->svg, WIDTH, HEIGHT, words);
     gt_svg_text(&plot->svg, (struct gt_svg_point){LEFT, 28},
                 (struct gt_svg_font){.size = 16, .is_bold = true}, words);

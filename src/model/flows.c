@@ -163,9 +163,9 @@ static gputopo_status solve(const gputopo_topology *topology, const uint32_t *fr
     return GPUTOPO_OK;
 }
 
-gputopo_status gputopo_flows(const gputopo_topology *topology, const uint32_t *from,
-                             const uint32_t *to, size_t count, uint32_t flags,
-                             gputopo_flow_set **out)
+gputopo_status gputopo_flow_set_open(const gputopo_topology *topology, const uint32_t *from,
+                                     const uint32_t *to, size_t count, uint32_t flags,
+                                     gputopo_flow_set **out)
 {
     GT_REQUIRE(out);
     *out = NULL;
@@ -191,15 +191,15 @@ gputopo_status gputopo_flows(const gputopo_topology *topology, const uint32_t *f
     return status;
 }
 
-gputopo_status gputopo_flow_get(const gputopo_flow_set *flows, uint32_t index,
-                                gputopo_copy_info *out)
+gputopo_status gputopo_flow_set_get(const gputopo_flow_set *flows, uint32_t index,
+                                    gputopo_copy_info *out)
 {
     GT_REQUIRE(flows);
     GT_TRY(gt_check_index("flow", index, flows->count));
     return gt_copy_info_out(out, &flows->flows[index]);
 }
 
-void gputopo_flows_close(gputopo_flow_set *flows)
+void gputopo_flow_set_close(gputopo_flow_set *flows)
 {
     free(flows);
 }

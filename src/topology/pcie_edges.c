@@ -197,9 +197,10 @@ gputopo_status gt_freeze_pcie_edges(gputopo_topology *topology)
     if (context.assumed.count && topology->accelerator_count) {
         const struct gt_edge *edge = &topology->edges.items[context.assumed.first->resolved.uplink];
         gt_machine_passing_note(
-            machine,
-            "The source gives no PCIe speed for %s; %s is assumed. State the host's with --pcie.",
-            gt_tally_words(&context.assumed), edge->name ? edge->name : "a default");
+            machine, "The source gives no PCIe speed for %s; %s is assumed.%s",
+            gt_tally_words(&context.assumed), edge->name ? edge->name : "a default",
+            context.assumed.first->link.port_limit.generation ? ""
+                                                              : " State the host's with --pcie.");
     }
     return GPUTOPO_OK;
 }

@@ -193,7 +193,7 @@ def test_clusters_and_collectives(topo, tmp_path):
         assert cluster.host_list(cluster.select(3, free="node[2-6]")) == "node[4-6]"
         whole = cluster.communicator().predict("all_reduce", 1 << 30)
         pair = cluster.communicator(cluster.accelerators(cluster.nodes[:2]))
-        assert (pair.ranks, pair.nodes) == (16, 2)
+        assert (pair.rank_count, pair.node_count) == (16, 2)
         assert pair.plot("alltoall").lstrip().startswith("<")
         (tmp_path / "site.json").write_text(cluster.export())
         assert gputopo.parse_cluster(cluster.export()).nodes == cluster.nodes

@@ -87,7 +87,7 @@ static void save_and_reopen(struct run *run, const gputopo_cluster *cluster,
     gputopo_cluster_info second = {.size = sizeof second};
     gputopo_cluster *reopened;
     char *file;
-    EXPECT(SUCCEEDS(run, gputopo_export_cluster(cluster, 0, &file)));
+    EXPECT(SUCCEEDS(run, gputopo_cluster_export(cluster, 0, &file)));
     EXPECT(
         record_status(run, gputopo_cluster_open_buffer(file, strlen(file), NULL, NULL, &reopened)));
     EXPECT(SUCCEEDS(run, gputopo_cluster_get(reopened, &second)));

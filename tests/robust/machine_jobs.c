@@ -115,13 +115,13 @@ static void share_links(struct run *run, const gputopo_topology *topology)
         from[count] = device;
         to[count++] = (device + 1) % devices;
     }
-    if (!SUCCEEDS(run, gputopo_flows(topology, from, to, count, 0, &flows)))
+    if (!SUCCEEDS(run, gputopo_flow_set_open(topology, from, to, count, 0, &flows)))
         return;
     for (uint32_t i = 0; i < count; i++) {
-        EXPECT(SUCCEEDS(run, gputopo_flow_get(flows, i, &copy)));
+        EXPECT(SUCCEEDS(run, gputopo_flow_set_get(flows, i, &copy)));
         record_copy(run, &copy);
     }
-    gputopo_flows_close(flows);
+    gputopo_flow_set_close(flows);
 }
 
 /* Whatever opens must also open from its snapshot, as the same matrix. */
@@ -244,14 +244,14 @@ void do_check(struct run *run, const gputopo_topology *topology,
     gputopo_report *report;
     if (run->only_opens || !SUCCEEDS(run, gputopo_check(topology, options, &report)))
         return;
-    for (uint32_t i = 0; i < gputopo_finding_count(report); i++) {
-        EXPECT(SUCCEEDS(run, gputopo_finding_get(report, i, &finding)));
+    for (uint32_t i = 0; i < gputopo_report_finding_count(report); i++) {
+        EXPECT(SUCCEEDS(run, gputopo_report_finding_get(report, i, &finding)));
         record_string(run, finding.message);
         record_figure(run, finding.bandwidth);
         record_figure(run, finding.expected_bandwidth);
     }
-    for (uint32_t i = 0; i < gputopo_comparison_count(report); i++) {
-        EXPECT(SUCCEEDS(run, gputopo_comparison_get(report, i, &comparison)));
+    for (uint32_t i = 0; i < gputopo_report_comparison_count(report); i++) {
+        EXPECT(SUCCEEDS(run, gputopo_report_comparison_get(report, i, &comparison)));
         record_figure(run, comparison.measured);
         record_figure(run, comparison.predicted);
     }

@@ -1,7 +1,7 @@
 #include "support/support.h"
 
 #include <gputopo/check.h>
-#include <gputopo/nccl.h>
+#include <gputopo/export.h>
 #include <string.h>
 
 #include "topology/topology.h"
@@ -27,18 +27,18 @@ static void a_report_outlives_what_it_was_made_from(void **state)
     gputopo_benchmark_close(benchmark);
     gputopo_close(topology);
 
-    assert_ok(gputopo_finding_get(report, 0, &finding));
+    assert_ok(gputopo_report_finding_get(report, 0, &finding));
     assert_string_equal(finding.id, "measured-slow-device");
     assert_string_equal(gputopo_severity_name(finding.severity), "warning");
     assert_non_null(strstr(finding.message, "GPU0"));
     assert_int_equal(finding.device_count, 1);
     assert_int_equal(finding.devices[0], 0);
     assert_near(finding.bandwidth, 3e9, 1e-9);
-    assert_int_equal(gputopo_comparison_count(report), 2);
-    assert_ok(gputopo_comparison_get(report, 0, &comparison));
+    assert_int_equal(gputopo_report_comparison_count(report), 2);
+    assert_ok(gputopo_report_comparison_get(report, 0, &comparison));
     assert_string_equal(comparison.test, "device to host");
     assert_int_equal(comparison.to, GPUTOPO_NONE);
-    assert_fails(gputopo_finding_get(report, gputopo_finding_count(report), &finding),
+    assert_fails(gputopo_report_finding_get(report, gputopo_report_finding_count(report), &finding),
                  GPUTOPO_INVALID_ARGUMENT, "finding");
     gputopo_report_close(report);
 }
@@ -54,7 +54,7 @@ static void accelerators_far_from_the_allowed_cpus_are_named(void **state)
     topology->machine.allowed_cpus = &allowed;
     topology->allowed_cpu_list = "0-7";
     assert_ok(gputopo_check(topology, NULL, &report));
-    assert_ok(gputopo_finding_get(report, 0, &finding));
+    assert_ok(gputopo_report_finding_get(report, 0, &finding));
     assert_string_equal(finding.id, "cpus-not-allowed");
     assert_int_equal(finding.device_count, 4);
     assert_int_equal(finding.devices[0], 4);
@@ -81,7 +81,7 @@ static void mistaken_calls_are_refused(void **state)
     assert_fails(gputopo_check(NULL, NULL, &report), GPUTOPO_INVALID_ARGUMENT, "NULL");
     assert_fails(gputopo_export_nccl_xml(other, NULL, 0, 1, &text), GPUTOPO_INVALID_ARGUMENT,
                  "flag");
-    assert_int_equal(gputopo_finding_count(NULL), 0);
+    assert_int_equal(gputopo_report_finding_count(NULL), 0);
     gputopo_benchmark_close(benchmark);
     gputopo_close(other);
     gputopo_close(topology);

@@ -233,7 +233,7 @@ static void bad_calls_are_refused(void **state)
     assert_fails(gputopo_cluster_select(cluster, NULL, 0, 3, GPUTOPO_SELECT_ALL_FREE, &node),
                  GPUTOPO_IMPOSSIBLE, "3 nodes");
     assert_fails(gputopo_cluster_draw(cluster, 9, 0, &text), GPUTOPO_INVALID_ARGUMENT, "9");
-    assert_fails(gputopo_export_cluster(cluster, 1, &text), GPUTOPO_INVALID_ARGUMENT, "flag");
+    assert_fails(gputopo_cluster_export(cluster, 1, &text), GPUTOPO_INVALID_ARGUMENT, "flag");
     assert_fails(gputopo_cluster_find_device(cluster, "GPU0", &node), GPUTOPO_NOT_FOUND, "a/GPU0");
     assert_fails(gputopo_cluster_find_device(cluster, "c/GPU0", &node), GPUTOPO_NOT_FOUND, "\"c\"");
     assert_fails(try_open(H100S("a"), OPTIONS(.flags = 1), &other), GPUTOPO_INVALID_ARGUMENT,

@@ -189,9 +189,9 @@ static void a_fabric_domain_is_one_group(void **state)
     gputopo_communicator *job = on_cluster("gb200-nvl72", 20, racks, NULL, 0);
     gputopo_communicator_info info = {.size = sizeof info};
     assert_ok(gputopo_communicator_get(job, &info));
-    assert_int_equal(info.ranks, 80);
-    assert_int_equal(info.nodes, 20);
-    assert_int_equal(info.groups, 2);
+    assert_int_equal(info.rank_count, 80);
+    assert_int_equal(info.node_count, 20);
+    assert_int_equal(info.group_count, 2);
     assert_int_equal(info.largest_group, 72);
     /* The two trays of the second rack have eight NICs between them. */
     assert_string_equal(predict(job, ALL_REDUCE, HUGE_SIZE, RING).bottleneck,

@@ -15,12 +15,12 @@ static void share(const gputopo_topology *topology, const uint32_t *from, const 
                   uint32_t count, uint32_t flags, gputopo_copy_info *out)
 {
     gputopo_flow_set *set;
-    assert_ok(gputopo_flows(topology, from, to, count, flags, &set));
+    assert_ok(gputopo_flow_set_open(topology, from, to, count, flags, &set));
     for (uint32_t i = 0; i < count; i++) {
         out[i].size = sizeof *out;
-        assert_ok(gputopo_flow_get(set, i, &out[i]));
+        assert_ok(gputopo_flow_set_get(set, i, &out[i]));
     }
-    gputopo_flows_close(set);
+    gputopo_flow_set_close(set);
 }
 
 static double alone(const gputopo_topology *topology, uint32_t from, uint32_t to)
@@ -130,18 +130,19 @@ static void bad_requests_are_refused(void **state)
     gputopo_copy_info copy = {.size = sizeof copy};
     gputopo_flow_set *set;
     const uint32_t good = 0, bad = 999, nic = 8;
-    assert_fails(gputopo_flows(topology, &good, &bad, 1, 0, &set), GPUTOPO_INVALID_ARGUMENT, "999");
+    assert_fails(gputopo_flow_set_open(topology, &good, &bad, 1, 0, &set), GPUTOPO_INVALID_ARGUMENT,
+                 "999");
     assert_null(set);
-    assert_fails(gputopo_flows(topology, &nic, &nic, 1, 0, &set), GPUTOPO_UNKNOWN, "NIC0");
-    assert_fails(gputopo_flows(topology, NULL, &good, 1, 0, &set), GPUTOPO_INVALID_ARGUMENT,
+    assert_fails(gputopo_flow_set_open(topology, &nic, &nic, 1, 0, &set), GPUTOPO_UNKNOWN, "NIC0");
+    assert_fails(gputopo_flow_set_open(topology, NULL, &good, 1, 0, &set), GPUTOPO_INVALID_ARGUMENT,
                  "NULL");
-    assert_fails(gputopo_flows(topology, &good, &good, 1, GPUTOPO_COPY_BOTH_WAYS, &set),
+    assert_fails(gputopo_flow_set_open(topology, &good, &good, 1, GPUTOPO_COPY_BOTH_WAYS, &set),
                  GPUTOPO_INVALID_ARGUMENT, "flag");
-    assert_fails(gputopo_flows(topology, &good, &good, 65537, 0, &set), GPUTOPO_OVER_LIMIT,
+    assert_fails(gputopo_flow_set_open(topology, &good, &good, 65537, 0, &set), GPUTOPO_OVER_LIMIT,
                  "65536");
-    assert_ok(gputopo_flows(topology, NULL, NULL, 0, 0, &set));
-    assert_fails(gputopo_flow_get(set, 0, &copy), GPUTOPO_INVALID_ARGUMENT, "flow");
-    gputopo_flows_close(set);
+    assert_ok(gputopo_flow_set_open(topology, NULL, NULL, 0, 0, &set));
+    assert_fails(gputopo_flow_set_get(set, 0, &copy), GPUTOPO_INVALID_ARGUMENT, "flow");
+    gputopo_flow_set_close(set);
     gputopo_close(topology);
 }
 

@@ -66,10 +66,10 @@ static void measuring_some_pairs_corrects_the_like_ones_only(void **state)
 
     gputopo_flow_set *set;
     gputopo_copy_info flow = {.size = sizeof flow};
-    assert_ok(gputopo_flows(topology, (uint32_t[]){3, 3}, (uint32_t[]){0, 1}, 2, 0, &set));
-    assert_ok(gputopo_flow_get(set, 0, &flow));
+    assert_ok(gputopo_flow_set_open(topology, (uint32_t[]){3, 3}, (uint32_t[]){0, 1}, 2, 0, &set));
+    assert_ok(gputopo_flow_set_get(set, 0, &flow));
     assert_near(flow.bandwidth, 11e9, 1e-9);
-    gputopo_flows_close(set);
+    gputopo_flow_set_close(set);
     gputopo_close(topology);
 }
 

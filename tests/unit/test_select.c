@@ -169,13 +169,13 @@ static double flow_rate(const gputopo_topology *topology, const uint32_t *ring, 
     double rate = INFINITY;
     for (uint32_t i = 0; i < count; i++)
         to[i] = ring[(i + 1) % count];
-    assert_ok(gputopo_flows(topology, ring, to, count, 0, &flows));
+    assert_ok(gputopo_flow_set_open(topology, ring, to, count, 0, &flows));
     for (uint32_t i = 0; i < count; i++) {
         gputopo_copy_info info = {.size = sizeof info};
-        assert_ok(gputopo_flow_get(flows, i, &info));
+        assert_ok(gputopo_flow_set_get(flows, i, &info));
         rate = fmin(rate, info.bandwidth);
     }
-    gputopo_flows_close(flows);
+    gputopo_flow_set_close(flows);
     double both_ways = INFINITY;
     if (count == 2)
         assert_ok(

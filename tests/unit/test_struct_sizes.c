@@ -37,7 +37,7 @@ static int open_handles(void **state)
         "{'kind': 'gpu', 'model': 'A100 PCIe', 'parent': 'NUMA0'}]}");
     assert_ok(gputopo_cluster_replicate(the.topology, 2, NULL, &the.cluster));
     assert_ok(gputopo_communicator_open(the.topology, NULL, 0, 0, &the.communicator));
-    assert_ok(gputopo_flows(the.topology, &from, &to, 1, 0, &the.flows));
+    assert_ok(gputopo_flow_set_open(the.topology, &from, &to, 1, 0, &the.flows));
     assert_ok(gputopo_plan_open(the.topology, NULL, &the.plan));
     assert_ok(gputopo_select(the.topology, &one_of_all, &the.selection));
     assert_ok(gputopo_benchmark_open(the.topology, output, strlen(output), 0, &benchmark));
@@ -55,7 +55,7 @@ static int close_handles(void **state)
     gputopo_report_close(the.report);
     gputopo_selection_close(the.selection);
     gputopo_plan_close(the.plan);
-    gputopo_flows_close(the.flows);
+    gputopo_flow_set_close(the.flows);
     gputopo_communicator_close(the.communicator);
     gputopo_cluster_close(the.cluster);
     gputopo_close(the.topology);
@@ -75,7 +75,7 @@ static int close_handles(void **state)
     X(gputopo_link_spec, links_per_device, gputopo_catalog_link_get, NULL, 0, it) \
     X(gputopo_link_spec, links_per_device, gputopo_catalog_find_link, NULL, "HDR", it, NULL) \
     X(gputopo_copy_info, is_corrected, gputopo_copy_get, the.topology, 0, 1, 0, it) \
-    X(gputopo_copy_info, is_corrected, gputopo_flow_get, the.flows, 0, it) \
+    X(gputopo_copy_info, is_corrected, gputopo_flow_set_get, the.flows, 0, it) \
     X(gputopo_rank_info, reserved, gputopo_plan_rank_get, the.plan, 0, it) \
     X(gputopo_selection_info, is_proved, gputopo_selection_get, the.selection, it) \
     X(gputopo_cluster_info, note_count, gputopo_cluster_get, the.cluster, it) \
@@ -86,8 +86,8 @@ static int close_handles(void **state)
     X(gputopo_communicator_info, largest_group, gputopo_communicator_get, the.communicator, it) \
     X(gputopo_prediction, bound, gputopo_collective_predict, the.communicator, \
       GPUTOPO_COLLECTIVE_ALL_REDUCE, 1024, GPUTOPO_ALGORITHM_AUTO, 0, it) \
-    X(gputopo_finding, severity, gputopo_finding_get, the.report, 0, it) \
-    X(gputopo_comparison, to, gputopo_comparison_get, the.report, 0, it)
+    X(gputopo_finding, severity, gputopo_report_finding_get, the.report, 0, it) \
+    X(gputopo_comparison, to, gputopo_report_comparison_get, the.report, 0, it)
 
 /* The same, with the handle that the call opens and the function that closes it. */
 #define REQUESTS(X) \
@@ -98,7 +98,7 @@ static int close_handles(void **state)
       the.topology, it) \
     X(gputopo_select_request, flags, gputopo_selection, gputopo_selection_close, gputopo_select, \
       the.topology, with_a_count(it)) \
-    X(gputopo_check_options, flags, gputopo_report, gputopo_report_close, gputopo_check, \
+    X(gputopo_check_options, reserved, gputopo_report, gputopo_report_close, gputopo_check, \
       the.topology, it)
 
 /* The only request that may not be all zeros. */

@@ -164,7 +164,7 @@ static gputopo_topology *open_layout(struct layout layout)
 
 static double flow_rate(const gputopo_topology *topology, const uint32_t *ring, uint32_t count)
 {
-    uint32_t to[MOST_ANY];
+    uint32_t to[MOST_ANY] = {0};
     gputopo_flow_set *flows;
     double rate = INFINITY;
     for (uint32_t i = 0; i < count; i++)

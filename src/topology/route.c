@@ -28,7 +28,7 @@ static bool walk_tree(const gputopo_topology *topology, uint32_t from, uint32_t 
         down = topology->vertices[topology->edges.items[down->resolved.host_link].b];
     }
     while (up != down && (up->parent || down->parent)) {
-        if (up->resolved.depth >= down->resolved.depth) {
+        if (!down->parent || (up->parent && up->resolved.depth >= down->resolved.depth)) {
             follow(topology, route, up->resolved.uplink);
             up = up->parent;
         } else {

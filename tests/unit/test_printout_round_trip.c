@@ -112,7 +112,7 @@ static gputopo_topology *random_machine(uint64_t seed, bool with_fabric)
 
 static char *matrix_of(const gputopo_topology *topology, uint32_t flags)
 {
-    char *text;
+    static char *text;
     assert_ok(gputopo_export_matrix(topology, flags, &text));
     return text;
 }

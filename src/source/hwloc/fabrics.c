@@ -140,7 +140,7 @@ static gputopo_status add_links(struct gt_machine *machine, struct gt_arena *scr
             struct gt_vertex *a = totals->ends[i], *b = totals->ends[j];
             double by_a = totals->rates[i * totals->room + j] / units[i],
                    by_b = totals->rates[j * totals->room + i] / units[j];
-            if (by_a == 0 && by_b == 0)
+            if (!a || !b || (by_a == 0 && by_b == 0))
                 continue;
             if (!kind->unit) {
                 GT_TRY(add_placeholder(machine, a, b, kind->fabric));

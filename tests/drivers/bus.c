@@ -6,6 +6,18 @@
 
 #include "open/open.h"
 
+static long calls_to_failure;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
+void *__real_calloc(size_t count, size_t size);
+void *__wrap_calloc(size_t count, size_t size);
+
+void *__wrap_calloc(size_t count, size_t size)
+{
+    return --calls_to_failure == 0 ? NULL : __real_calloc(count, size);
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
 static gputopo_status fill(struct gt_machine *machine, const gputopo_options *options,
                            const void *source)
 {
@@ -35,8 +47,15 @@ static gputopo_status fill(struct gt_machine *machine, const gputopo_options *op
 gputopo_topology *open_bus(struct bus bus)
 {
     gputopo_topology *topology;
-    assert_ok(gt_open(fill, &bus, NULL, &topology));
-    return topology;
+    for (long doomed = 1;; doomed++) {
+        calls_to_failure = doomed;
+        gputopo_status status = gt_open(fill, &bus, NULL, &topology);
+        bool has_failed = calls_to_failure <= 0;
+        calls_to_failure = 0;
+        assert_fails(status, has_failed ? GPUTOPO_NO_MEMORY : GPUTOPO_OK, NULL);
+        if (!has_failed)
+            return topology;
+    }
 }
 
 void *load_stand_in(const char *file)

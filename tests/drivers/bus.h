@@ -16,6 +16,7 @@ struct bus {
     struct gt_pcie_link link;
 };
 
+/* On the way it fails each arena allocation in turn, and expects a clean error. */
 gputopo_topology *open_bus(struct bus bus);
 
 /* Loads a stand-in from the build folder, after which the loader finds it under the driver's name.

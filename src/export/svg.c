@@ -42,13 +42,6 @@ void gt_svg_box(struct gt_text *svg, struct gt_svg_rect box, struct gt_svg_pen p
     end_shape(svg, pen);
 }
 
-void gt_svg_circle(struct gt_text *svg, struct gt_svg_point centre, double radius,
-                   struct gt_svg_pen pen)
-{
-    gt_text_printf(svg, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"%g\"", centre.x, centre.y, radius);
-    end_shape(svg, pen);
-}
-
 void gt_svg_line(struct gt_text *svg, struct gt_svg_point from, struct gt_svg_point to,
                  struct gt_svg_pen pen)
 {

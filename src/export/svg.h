@@ -63,8 +63,6 @@ void gt_svg_begin(struct gt_text *svg, double width, double height, const char *
 void gt_svg_end(struct gt_text *svg);
 
 void gt_svg_box(struct gt_text *svg, struct gt_svg_rect box, struct gt_svg_pen pen);
-void gt_svg_circle(struct gt_text *svg, struct gt_svg_point centre, double radius,
-                   struct gt_svg_pen pen);
 void gt_svg_line(struct gt_text *svg, struct gt_svg_point from, struct gt_svg_point to,
                  struct gt_svg_pen pen);
 void gt_svg_polyline(struct gt_text *svg, const struct gt_svg_point *points, size_t count,
